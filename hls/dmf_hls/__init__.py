@@ -1,0 +1,1 @@
+"""The HLS kernels, the hls4ml network and the Vitis driver."""

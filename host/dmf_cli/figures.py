@@ -1,0 +1,5 @@
+"""Commands that make tables and figures."""
+
+import typer
+
+app = typer.Typer()

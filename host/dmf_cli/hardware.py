@@ -1,0 +1,5 @@
+"""Commands that generate hardware."""
+
+import typer
+
+app = typer.Typer()

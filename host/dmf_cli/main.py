@@ -1,0 +1,37 @@
+"""The entry point: gathers the commands, and turns what a user can put right into one line of error."""
+
+import sys
+
+import typer
+
+from dmf.link.errors import DmfError
+from dmf_cli import board, figures, hardware, receive, signals, train
+
+_EXTRAS = {"torch": "train", "hls4ml": "hls", "adi": "board", "iio": "board", "distributed": "cluster"}
+
+app = typer.Typer(
+    help="An open receiver for band-limited optical links with CAP modulation.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+for module in (receive, signals, figures, train, hardware, board):
+    app.add_typer(module.app)
+
+
+def main() -> None:
+    try:
+        app()
+    except DmfError as error:
+        sys.exit(f"error: {error}")
+    except OSError as error:
+        sys.exit(f"error: {error.filename}: {error.strerror}." if error.filename else f"error: {error}")
+    except ModuleNotFoundError as error:
+        if error.name not in _EXTRAS:
+            raise
+        extra = _EXTRAS[error.name]
+        sys.exit(
+            f"error: this command needs {error.name}, which the '{extra}' extra brings. "
+            f"In a checkout of dmf, run: pip install '.[{extra}]'"
+        )

@@ -1,0 +1,27 @@
+"""Options that several commands share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from dmf.link.config import LinkConfig
+
+LinkOption = Annotated[
+    Path | None, typer.Option("--link", metavar="FILE.toml", help="The link. Default: the paper's.")
+]
+QamOption = Annotated[
+    int | None, typer.Option("--qam", metavar="M", help="QAM order. Default: the link's, 4.")
+]
+ModelOption = Annotated[
+    Path | None, typer.Option("--model", metavar="FILE", help="A trained model. Default: the packaged one.")
+]
+SeedOption = Annotated[int, typer.Option("--seed", min=0, help="Seeds everything that is random.")]
+
+
+def chosen_link(path: Path | None, qam: int | None = None) -> "LinkConfig":
+    import dmf
+
+    link = dmf.read_link(path) if path else dmf.LinkConfig()
+    return link if qam is None else link.with_qam(qam)

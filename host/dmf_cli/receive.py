@@ -1,0 +1,5 @@
+"""Commands that decode a capture."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,5 @@
+"""Commands that write and inspect waveforms and captures."""
+
+import typer
+
+app = typer.Typer()

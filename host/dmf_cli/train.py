@@ -1,0 +1,5 @@
+"""The command that trains models."""
+
+import typer
+
+app = typer.Typer()

@@ -1,0 +1,1 @@
+"""The board client, the virtual board and the loopback test."""

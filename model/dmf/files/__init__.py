@@ -1,0 +1,1 @@
+"""Captures, symbols, channel responses, links and models on disk."""

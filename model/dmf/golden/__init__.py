@@ -1,0 +1,1 @@
+"""Number formats, and one integer model for each hardware block."""

@@ -1,0 +1,9 @@
+"""Errors that a user can put right."""
+
+
+class DmfError(Exception):
+    """Says what was found, what was needed and what to do. The command prints it with no traceback."""
+
+
+class NoFrameError(DmfError):
+    """The capture holds nothing that the receiver can decode."""

@@ -1,0 +1,45 @@
+"""The product's own frame: a preamble, then a PRBS payload that restarts in every frame."""
+
+import numpy as np
+
+from dmf.link.arrays import ComplexArray, IntArray
+from dmf.link.config import LinkConfig
+from dmf.link.qam import constellation, nearest_labels
+
+PRBS_LAGS = (23, 18)  # bit[n] = bit[n - 23] ^ bit[n - 18]
+PAYLOAD_SEED = 0x5A3C96
+PREAMBLE_SEED = 0x2B7E15
+_BAND_STRIDE = 0x1E3779  # moves both seeds, so that no two bands carry the same symbols
+
+
+def prbs(seed: int, count: int) -> IntArray:
+    """`count` bits of PRBS-23. The first 23 are the seed's, least significant first."""
+    far, near = PRBS_LAGS
+    bits = np.empty(max(count, far), np.uint8)
+    bits[:far] = (seed >> np.arange(far)) & 1
+    done = far
+    while done < count:
+        if done >= 2 * far:  # squaring the polynomial doubles its lags
+            far, near = 2 * far, 2 * near
+        step = min(near, count - done)
+        bits[done : done + step] = bits[done - far :][:step] ^ bits[done - near :][:step]
+        done += step
+    return bits[:count]
+
+
+def frame_labels(link: LinkConfig, band: int = 0) -> IntArray:
+    """The labels of one frame of a single-band link. A payload label takes its highest bit first.
+
+    The preamble is one 4-QAM pattern at every order, moved to the constellation's nearest points.
+    """
+    signs = 2.0 * prbs(PREAMBLE_SEED + band * _BAND_STRIDE, 2 * link.preamble_symbols) - 1
+    preamble = nearest_labels(link, signs.view(complex) / np.sqrt(2))
+    width = link.bits_per_symbol
+    bits = prbs(PAYLOAD_SEED + band * _BAND_STRIDE, width * (link.frame_symbols - link.preamble_symbols))
+    return np.concatenate([preamble, bits.reshape(-1, width) @ (1 << np.arange(width)[::-1])])
+
+
+def frame_symbols(link: LinkConfig, band: int = 0) -> ComplexArray:
+    """The symbols of one frame. `band` counts from 0 and chooses among the link's bands."""
+    single = link.split()[band]
+    return constellation(single)[frame_labels(single, band)]

@@ -1,0 +1,61 @@
+"""Constellations and their bit labels."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from dmf.link.arrays import ComplexArray, IntArray
+from dmf.link.config import LinkConfig
+
+
+@lru_cache(maxsize=64)
+def constellation(link: LinkConfig) -> ComplexArray:
+    """The link's points at unit mean power, indexed by label.
+
+    A label's upper bits choose I and its lower bits Q, each Gray-coded from the most negative level.
+    8-QAM is the 4 x 2 rectangle. 32- and 128-QAM are crosses, which no labelling can Gray-code fully.
+    """
+    points = np.array(link.constellation) if link.constellation else _grid(link.bits_per_symbol)
+    points = points / np.sqrt(np.mean(np.abs(points) ** 2))
+    points.flags.writeable = False
+    return points
+
+
+def square_side(link: LinkConfig) -> int:
+    """Levels on each axis of a standard square constellation, and 0 for any other."""
+    return 0 if link.constellation or link.bits_per_symbol % 2 else 1 << link.bits_per_symbol // 2
+
+
+def nearest_labels(link: LinkConfig, symbols: ComplexArray) -> IntArray:
+    """The label of the point nearest to each symbol."""
+    points = constellation(link)
+    if side := square_side(link):
+        axes = np.ascontiguousarray(symbols).view(symbols.real.dtype)
+        scale = float(side - 1) / (2 * float(points.real.max()))
+        level = np.clip(axes * scale + side / 2, 0, side - 1).astype(np.uint8)
+        gray = level ^ (level >> 1)
+        return gray[0::2] * side + gray[1::2]
+    pieces = np.array_split(symbols, 1 + len(symbols) * len(points) // 2**18)
+    return np.concatenate([np.abs(piece[:, None] - points).argmin(axis=1) for piece in pieces])
+
+
+def random_symbols(link: LinkConfig, count: int, rng: np.random.Generator) -> ComplexArray:
+    return constellation(link)[rng.integers(link.qam, size=count)]
+
+
+def _gray_levels(bits: int) -> IntArray:
+    """The odd-integer level of each Gray label."""
+    rank = np.arange(1 << bits)
+    return 2 * np.argsort(rank ^ (rank >> 1)) - rank[-1]
+
+
+def _grid(bits: int) -> ComplexArray:
+    i, q = np.meshgrid(_gray_levels((bits + 1) // 2), _gray_levels(bits // 2), indexing="ij")
+    if bits % 2 and bits > 3:
+        # Fold the rectangle's outer columns onto its top and bottom, keeping neighbours together.
+        unit = 1 << (bits - 3) // 2
+        outer, low = np.abs(i) > 3 * unit, np.abs(q) < unit
+        folded_i = np.sign(i) * np.where(low, 4 * unit - np.abs(i), np.abs(i) - 2 * unit)
+        folded_q = np.sign(q) * np.where(low, np.abs(q) + 2 * unit, 4 * unit - np.abs(q))
+        i, q = np.where(outer, folded_i, i), np.where(outer, folded_q, q)
+    return (i + 1j * q).ravel()

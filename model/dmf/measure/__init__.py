@@ -1,0 +1,1 @@
+"""EVM, BER, oracles, sweeps and plots."""
