@@ -1,0 +1,81 @@
+# Options:  LINK=file.toml   a link other than the paper's
+#           URI=ip:ADDRESS   a real board, for `make loopback`
+#           RTL=vitis        the Verilog that Vitis writes, for `make sim`
+
+PYTHON ?= python3
+BUILD ?= build
+RTL ?= dpi
+export LINK URI RTL
+export PATH := $(CURDIR)/.venv/bin:$(CURDIR)/.tools/bin:$(PATH)
+
+VENV := .venv/.ready
+TOOLS := .tools/.ready
+MODELS := $(BUILD)/models
+DMF := .venv/bin/dmf
+PY := .venv/bin/python
+WITH_LINK := $(if $(LINK),--link "$$LINK")
+sources = $(shell find $(1) -type f -not -path '*/__pycache__/*')
+
+.PHONY: all setup train hls sim loopback report bench results lint test synth faults bitstream sdcard clean FORCE
+.DELETE_ON_ERROR:
+
+all: train hls loopback report
+setup: $(VENV) $(TOOLS)
+train: $(MODELS)/.ready
+hls: $(BUILD)/hls/.ready
+report: $(BUILD)/report.html
+
+$(VENV): pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(PY) -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	@touch $@
+
+$(TOOLS): scripts/install_tools.py | $(VENV)
+	$(PY) $< .tools
+	@touch $@
+
+# A copy of the link file that changes only with its contents, so that another link rebuilds what it must.
+$(BUILD)/link.toml: FORCE
+	@mkdir -p $(@D)
+	@cmp -s "$${LINK:-/dev/null}" $@ || cp "$${LINK:-/dev/null}" $@
+
+$(MODELS)/.ready: $(VENV) $(BUILD)/link.toml $(call sources,model/dmf/link model/dmf/learn model/dmf/golden)
+	$(DMF) train $(WITH_LINK) --out $(MODELS)
+	@touch $@
+
+$(BUILD)/hls/.ready: $(MODELS)/.ready $(call sources,hls)
+	$(DMF) hls --models $(MODELS) --out $(@D)
+	@touch $@
+
+$(BUILD)/report.html: $(MODELS)/.ready $(call sources,model/dmf)
+	$(DMF) report --models $(MODELS) --out $@
+
+loopback: setup train
+	$(DMF) loopback $(WITH_LINK) --model $(MODELS)/dmf.safetensors $(if $(URI),--uri "$$URI",--virtual)
+
+sim: setup hls
+	DMF_BUILD=$(BUILD) $(PY) -m pytest sim
+
+bench: setup
+	$(PY) -m benchmarks.speed
+
+results: setup
+	$(PY) -m benchmarks.results --out $(BUILD)/results
+
+synth bitstream sdcard: setup hls
+	$(PY) -m firmware.$@ --build $(BUILD)
+
+faults: setup
+	$(PY) -m sim.faults
+
+lint: $(VENV)
+	.venv/bin/ruff check .
+	.venv/bin/ruff format --check .
+	.venv/bin/mypy
+	.venv/bin/lint-imports
+
+test: setup lint
+	$(PY) -m pytest -n 2 --dist loadfile tests sim
+
+clean:
+	rm -rf build
