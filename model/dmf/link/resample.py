@@ -1,15 +1,49 @@
-"""Band-limited interpolation at any ratio, for clock offsets and for captures at other rates."""
+"""Band-limited interpolation, for clock offsets, fractional timing and captures at other rates."""
 
 import math
+from functools import lru_cache
 
 import numba
 import numpy as np
 
 from dmf.link.arrays import FloatArray, RealArray
 
-_PHASES = 128
+PHASES = 128
 _REJECTION_DB = 70
 _NARROWEST_TRANSITION = 0.04  # of the slower rate; a band that reaches Nyquist loses its very edge
+
+
+@lru_cache(maxsize=16)
+def interpolator(band: float, step: float = 1.0) -> FloatArray:
+    """Kaiser-windowed sincs, shape (PHASES + 1, width), that keep frequencies up to `band` cycles a sample.
+
+    Row r, laid on `width` samples, gives the value at index width / 2 - 1 + r / PHASES.
+    `step` is the spacing of the outputs: above 1, the rows also reject what would alias into the band.
+    """
+    slower = min(1, 1 / step)
+    transition = max(slower - 2 * band, _NARROWEST_TRANSITION * slower)
+    reach = 4 * math.ceil((_REJECTION_DB - 8) / (2.285 * 2 * math.pi * transition) / 8)
+    offsets = np.arange(1 - reach, reach + 1) - np.linspace(0, 1, PHASES + 1)[:, None]
+    window = np.i0(0.1102 * (_REJECTION_DB - 8.7) * np.sqrt(1 - (offsets / reach) ** 2))
+    table = np.sinc(slower * offsets) * window
+    return (table / table.sum(axis=1, keepdims=True)).astype(np.float32)
+
+
+@numba.njit(cache=True, fastmath={"reassoc", "contract"}, nogil=True)
+def interpolate(samples: FloatArray, positions: FloatArray, table: FloatArray) -> FloatArray:
+    """float32 `samples` at each position plus width / 2 - 1. Positions run from 0 to len(samples) - width."""
+    width = table.shape[1]
+    out = np.empty(len(positions), np.float32)
+    for n, position in enumerate(positions):
+        first = np.uint64(min(max(position, 0), len(samples) - width))
+        phase = (position - math.floor(position)) * PHASES
+        row = np.uint64(min(phase, PHASES - 1))
+        blend, total = np.float32(phase - row), np.float32(0)
+        for k in range(np.uint64(width)):
+            before = table[row, k]
+            total += samples[first + k] * (before + blend * (table[row + np.uint64(1), k] - before))
+        out[n] = total
+    return out
 
 
 class Resampler:
@@ -20,13 +54,8 @@ class Resampler:
     """
 
     def __init__(self, step: float, band: float) -> None:
-        slower = min(1, 1 / step)
-        transition = max(slower - 2 * band, _NARROWEST_TRANSITION * slower)
-        self._reach = 4 * math.ceil((_REJECTION_DB - 8) / (2.285 * 2 * math.pi * transition) / 8)
-        offsets = np.arange(1 - self._reach, self._reach + 1) - np.linspace(0, 1, _PHASES + 1)[:, None]
-        window = np.i0(0.1102 * (_REJECTION_DB - 8.7) * np.sqrt(1 - (offsets / self._reach) ** 2))
-        table = np.sinc(slower * offsets) * window
-        self._table = (table / table.sum(axis=1, keepdims=True)).astype(np.float32)
+        self._table = interpolator(band, step)
+        self._reach = self._table.shape[1] // 2
         self._step = step
         self._held: FloatArray = np.empty(0, np.float32)
         self._dropped = 0
@@ -37,11 +66,10 @@ class Resampler:
             self._held = np.repeat(samples[:1], self._reach - 1)
         held = np.concatenate([self._held, samples], dtype=np.float32)
         last_position = self._dropped + len(held) - 2 * self._reach
-        out = np.empty(max(0, math.floor(last_position / self._step) + 1 - self._made), np.float32)
-        _interpolate(held, self._dropped, self._made, self._step, self._table, out)
-        self._made += len(out)
-        spent = max(0, min(int(self._made * self._step) - self._dropped, len(held) - 1))
-        self._held, self._dropped = held[spent:], self._dropped + spent
+        total = max(self._made, math.floor(last_position / self._step) + 1)
+        out = interpolate(held, np.arange(self._made, total) * self._step - self._dropped, self._table)
+        spent = max(0, min(int(total * self._step) - self._dropped, len(held) - 1))
+        self._held, self._dropped, self._made = held[spent:], self._dropped + spent, total
         return out
 
     def finish(self) -> FloatArray:
@@ -51,20 +79,3 @@ class Resampler:
 def resample(samples: RealArray, step: float, band: float) -> FloatArray:
     resampler = Resampler(step, band)
     return np.concatenate([resampler.push(samples), resampler.finish()])
-
-
-@numba.njit(cache=True, fastmath={"reassoc", "contract"}, nogil=True)
-def _interpolate(
-    held: FloatArray, dropped: int, made: int, step: float, table: FloatArray, out: FloatArray
-) -> None:
-    width = table.shape[1]
-    for n in range(len(out)):
-        position = (made + n) * step
-        whole = int(position)
-        phase = (position - whole) * _PHASES
-        row = int(phase)
-        window, before, after = held[whole - dropped :], table[row], table[row + 1]
-        blend, total = np.float32(phase - row), np.float32(0)
-        for k in range(width):
-            total += window[k] * (before[k] + blend * (after[k] - before[k]))
-        out[n] = total

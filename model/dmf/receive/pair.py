@@ -1,0 +1,102 @@
+"""The receiver's two FIRs: the paper's low-pass, and the I/Q filter pair at one output per symbol."""
+
+import math
+
+import numba
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from dmf.link.arrays import ComplexArray, FloatArray, RealArray
+from dmf.link.channels import low_pass
+from dmf.link.config import LinkConfig
+from dmf.link.resample import PHASES, interpolator
+from dmf.receive.simd import LANES, load, multiply_add, spread, store, totals
+
+LOW_PASS_BANDWIDTHS = 1.2
+_TOGETHER = 4  # symbols that share each load of the taps
+
+
+def low_pass_taps(link: LinkConfig) -> FloatArray:
+    """The paper's 101 taps at 1.2 times the bandwidth."""
+    return low_pass(LOW_PASS_BANDWIDTHS * link.bandwidth_hz, link.working_rate_hz)
+
+
+def clean(link: LinkConfig, samples: RealArray) -> FloatArray:
+    """The samples with their mean removed and low-passed, as float32, with no delay."""
+    taps = low_pass_taps(link).astype(np.float32)
+    padded = np.empty(len(samples) + len(taps) + 8 * LANES, np.float32)
+    first, last = len(taps) // 2, len(taps) // 2 + len(samples)
+    padded[:first] = padded[last:] = 0
+    mean = samples.mean(dtype=np.result_type(samples, np.float32))
+    np.subtract(samples, mean, out=padded[first:last], casting="same_kind")
+    _convolve_in_place(padded, taps, len(samples))
+    return padded[: len(samples)]
+
+
+def windows(link: LinkConfig, samples: RealArray, start: int, count: int) -> RealArray:
+    """A view of shape (count, tap_count): the samples under the taps for each symbol that fits."""
+    return sliding_window_view(samples[start:], link.tap_count)[:: link.samples_per_symbol][:count]
+
+
+def link_interpolator(link: LinkConfig) -> FloatArray:
+    return interpolator(link.band_edges_hz[1] / link.working_rate_hz)
+
+
+def taps_at(link: LinkConfig, taps: ComplexArray, start: float) -> tuple[ComplexArray, int]:
+    """Slightly longer taps and a whole start that together act as `taps` would at a fractional start."""
+    table = link_interpolator(link)
+    row = table[round(start % 1 * PHASES)]
+    return np.convolve(taps, row), math.floor(start) + 1 - len(row) // 2
+
+
+def filter_pair(samples: RealArray, taps: ComplexArray, stride: int) -> ComplexArray:
+    """`samples[k * stride :][: len(taps)] @ taps` for every window that fits, as complex64."""
+    samples = np.ascontiguousarray(samples, np.float32)
+    branches = np.zeros((2, -(-len(taps) // LANES) * LANES), np.float32)
+    branches[:, : len(taps)] = taps.real, taps.imag
+    out = np.empty(max(0, (len(samples) - len(taps)) // stride + 1), np.complex64)
+    fast = max(0, (len(samples) - branches.shape[1]) // stride + 1) // _TOGETHER * _TOGETHER
+    filter_symbols(samples, branches, stride, out[:fast].view(np.float32))
+    if fast < len(out):  # the kernel reads whole vectors for whole groups, so the last few get padding
+        rest = -(-(len(out) - fast) // _TOGETHER) * _TOGETHER
+        tail = np.zeros(rest * stride + branches.shape[1], np.float32)
+        left = samples[fast * stride :][: len(tail)]
+        tail[: len(left)] = left
+        extra = np.empty(rest, np.complex64)
+        filter_symbols(tail, branches, stride, extra.view(np.float32))
+        out[fast:] = extra[: len(out) - fast]
+    return out
+
+
+@numba.njit(cache=True, nogil=True)
+def filter_symbols(samples: FloatArray, branches: FloatArray, stride: int, out: FloatArray) -> None:
+    """Fill `out` with interleaved I and Q, four symbols at a time. `branches` is (2, a multiple of 8)."""
+    width = branches.shape[1]
+    for group in range(len(out) // LANES):
+        i0 = q0 = i1 = q1 = i2 = q2 = i3 = q3 = spread(0)
+        at = group * _TOGETHER * stride
+        for tap in range(0, width, LANES):
+            i, q = load(branches, tap), load(branches, width + tap)
+            window = load(samples, at + tap)
+            i0, q0 = multiply_add(window, i, i0), multiply_add(window, q, q0)
+            window = load(samples, at + tap + stride)
+            i1, q1 = multiply_add(window, i, i1), multiply_add(window, q, q1)
+            window = load(samples, at + tap + 2 * stride)
+            i2, q2 = multiply_add(window, i, i2), multiply_add(window, q, q2)
+            window = load(samples, at + tap + 3 * stride)
+            i3, q3 = multiply_add(window, i, i3), multiply_add(window, q, q3)
+        store(out, group * LANES, totals((i0, q0, i1, q1, i2, q2, i3, q3)))
+
+
+@numba.njit(cache=True, nogil=True)
+def _convolve_in_place(padded: FloatArray, taps: FloatArray, count: int) -> None:
+    for at in range(0, count, 8 * LANES):
+        a = b = c = d = e = f = g = h = spread(0)
+        for k in range(len(taps)):
+            tap, n = spread(taps[k]), at + k
+            a, b = multiply_add(load(padded, n), tap, a), multiply_add(load(padded, n + 8), tap, b)
+            c, d = multiply_add(load(padded, n + 16), tap, c), multiply_add(load(padded, n + 24), tap, d)
+            e, f = multiply_add(load(padded, n + 32), tap, e), multiply_add(load(padded, n + 40), tap, f)
+            g, h = multiply_add(load(padded, n + 48), tap, g), multiply_add(load(padded, n + 56), tap, h)
+        for place, total in enumerate((a, b, c, d, e, f, g, h)):
+            store(padded, at + place * LANES, total)
