@@ -61,7 +61,7 @@ def matches(
     """Each place, in order, where `known` fits wholly in zero-mean `samples` with a surprise over `least`."""
     step = link.samples_per_symbol
     offsets = np.unique(np.arange(_PHASES) * step // _PHASES)
-    count = (len(samples) - link.tap_count - offsets[-1]) // step + 1
+    count = (len(samples) - link.tap_count - int(offsets[-1])) // step + 1
     places = count - len(known) + 1
     if places < 1:
         return []
