@@ -1,0 +1,23 @@
+"""Link files."""
+
+import tomllib
+
+from dmf.files.text import PathLike, read_text
+from dmf.link.config import LinkConfig
+from dmf.link.errors import DmfError
+
+MAX_LINK_BYTES = 4_000_000
+
+
+def read_link(path: PathLike) -> LinkConfig:
+    """The link that a TOML file describes. A key that it leaves out has the paper's value."""
+    text = read_text(path, MAX_LINK_BYTES).replace("\N{NO-BREAK SPACE}", " ")
+    try:
+        return LinkConfig.from_dict(tomllib.loads(text))
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise DmfError(
+            f"{path} is not valid TOML: {error}. "
+            "Each line is a key and a number with a decimal point and no unit, such as carrier_hz = 62.5e6."
+        ) from None
+    except DmfError as error:
+        raise DmfError(f"{path}: {error}") from None

@@ -1,0 +1,136 @@
+"""A capture's sample rate, from the settings that its file states or from a column of times."""
+
+import math
+import re
+from collections.abc import Callable, Iterable
+from itertools import pairwise
+
+import numpy as np
+
+from dmf.files.text import UNSIGNED
+from dmf.link.arrays import RealArray
+from dmf.link.errors import DmfError
+
+_MICRO = "u\N{MICRO SIGN}\N{GREEK SMALL LETTER MU}\N{REPLACEMENT CHARACTER}"
+_SMALL = {"": 1.0, "m": 1e-3, "n": 1e-9, "p": 1e-12} | dict.fromkeys(_MICRO, 1e-6)
+_LARGE = {"": 1.0, "k": 1e3, "m": 1e6, "g": 1e9}
+_SPELLED = {"milli": "m", "micro": "u", "nano": "n", "pico": "p"}
+_SECONDS = re.compile(rf"(?<![a-z/])([mnp{_MICRO}]?)(?:s|secs?|seconds?)(?![a-z/])")
+_HERTZ = re.compile(r"(?<![a-z])([kmg]?)(?:hz|sa?/s|sps|samples/s(?:ec)?|sa)(?![a-z])")
+_RATE_KEY = re.compile(r"((sampl(e|ing)|acquisition|acq)(rate|freq|frequency)|^(fs|sr|srate|rate|fsamp))$")
+_INTERVAL_KEY = re.compile(
+    r"((sampl(e|ing)|time|t|x|h|horiz|horizontal)(interval|period|inc|incr|increment|step|resolution|delta)"
+    r"|sampl(e|ing)time|delta[xt]|^(dt|ts|increment|interval|resolution))$"
+)
+_TIME_TITLE = re.compile(r"(?<![a-z])(time|times|x-axis|seconds?)(?![a-z])|^(t|in s)(?![a-z0-9])")
+_VALUE = re.compile(rf"\s*(?:[a-z]+\d*:)?\s*\+?({UNSIGNED})\s*([^\s\d,;]*)")
+
+
+def _unit_seconds(text: str) -> float | None:
+    unit = _SECONDS.search(re.sub("|".join(_SPELLED), lambda word: _SPELLED[word[0]], text.lower()))
+    return _SMALL[unit[1]] if unit else None
+
+
+def _unit_hertz(text: str) -> float | None:
+    unit = _HERTZ.search(text.lower())
+    return _LARGE[unit[1]] if unit else None
+
+
+def header_settings(rows: list[list[str]]) -> list[tuple[str, str]]:
+    """Each reading of rows as keys and values: side by side, within a cell, or one above the other."""
+    within = [
+        (found[1], found[2])
+        for row in rows
+        for found in re.finditer(r"([^,;:=\t]+)[:=,;\t]+(?=([^;\t]+))", ";".join(row))
+    ]
+    beside = [(row[k], " ".join(row[k + 1 : k + 3])) for row in rows for k in range(len(row))]
+    spaced = [found.groups() for row in rows if (found := re.match(r"(\D+?)[\s:=]+(\d.*)", " ".join(row)))]
+    above = [
+        pair for upper, lower in pairwise(rows) if len(upper) > 2 for pair in zip(upper, lower, strict=False)
+    ]
+    return [*beside, *within, *((key, value) for key, value in spaced), *above]
+
+
+def stated_rate_hz(settings: Iterable[tuple[str, str]]) -> float | None:
+    """The rate that settings give. An interval wins: it describes the saved points, not the acquisition."""
+    rates, intervals = [], []
+    for key, text in settings:
+        value = _VALUE.match(text.lower())
+        if not value or not 0 < (number := float(value[1].replace(",", "."))) < math.inf:
+            continue
+        words = _HERTZ.sub("", _SECONDS.sub("", re.sub(r"[(\[].*", "", key.lower())))
+        name = re.sub(r"[^a-z]", "", words)
+        if _INTERVAL_KEY.search(name):
+            intervals.append(1 / (number * (_unit_seconds(value[2]) or _unit_seconds(key) or 1)))
+        elif _RATE_KEY.search(name):
+            rates.append(number * (_unit_hertz(value[2]) or _unit_hertz(key) or _LARGE.get(value[2], 1)))
+    # An interval is often the same rate, rounded.
+    exact = [rate for rate in rates if intervals and math.isclose(rate, intervals[0], rel_tol=1e-3)]
+    return next((float(f"{rate:.12g}") for rate in exact + intervals + rates), None)
+
+
+def is_axis(values: RealArray, title: str = "") -> bool:
+    """Whether the start of a column counts time or rows, and so is no signal."""
+    if values.dtype.kind not in "iuf" or len(values := values[np.isfinite(values)].astype(float)) < 3:
+        return False
+    steps = np.diff(values)
+    if np.mean(steps > 0) > 0.95 or (_TIME_TITLE.search(title.lower()) and np.mean(steps >= 0) > 0.9):
+        return True
+    return bool(steps.min() >= 0 < steps.max() and np.corrcoef(values, np.arange(len(values)))[0, 1] > 0.95)
+
+
+class TimeAxis:
+    """Fits a line to a column of times, fed in pieces, so that their rounding averages out."""
+
+    def __init__(self, title: str, place: Callable[[int], str]) -> None:
+        self._unit_s, self._place = _unit_seconds(title), place
+        self._count, self._longest_run = 0, 1
+        self._first = self._last = self._sum = self._moment = 0.0
+        self._widest_step, self._narrowest_step = (0.0, 0), math.inf
+
+    def add(self, times: RealArray) -> None:
+        if not self._count:
+            self._first = self._last = float(times[0])
+        elapsed = np.subtract(times, self._first, dtype=float)
+        steps = np.diff(elapsed, prepend=self._last - self._first)
+        if not (narrowest := steps[not self._count :].min(initial=math.inf)) >= 0:
+            raise DmfError(
+                f"{self._place(self._count + int(np.argmin(steps >= 0)))} goes back in time. "
+                "Save one acquisition in each file, with its rows in order."
+            )
+        if not narrowest:
+            runs = np.diff(np.flatnonzero(steps), prepend=0, append=len(steps))
+            self._longest_run = max(self._longest_run, int(runs.max()))
+        self._narrowest_step = min(self._narrowest_step, narrowest)
+        self._widest_step = max(self._widest_step, (float(steps.max()), self._count + int(steps.argmax())))
+        total = float(elapsed.sum())
+        self._moment += float(elapsed @ np.arange(len(times), dtype=float)) + self._count * total
+        self._sum, self._count, self._last = self._sum + total, self._count + len(times), float(times[-1])
+
+    def rate_hz(self, stated_hz: float | None) -> float | None:
+        """The rate by these times, or `stated_hz` where they only count rows or cannot improve on it."""
+        count, span = self._count, self._last - self._first
+        if not span:
+            return stated_hz
+        step = (self._moment - self._sum * (count - 1) / 2) / (count * (count**2 - 1) / 12)
+        widest, row = self._widest_step
+        if widest > 1.75 * step * self._longest_run:
+            raise DmfError(
+                f"{self._place(row)} comes {widest / step:.3g} sample intervals after the one before. "
+                "Samples must be evenly spaced, with none missing."
+            )
+        if (
+            self._unit_s is None
+            and widest == self._narrowest_step
+            and widest.is_integer()
+            and (stated_hz or widest == 1)
+        ):
+            return stated_hz
+        rate = 1 / (step * (self._unit_s or 1))
+        doubt = 1e-9 + (widest - self._narrowest_step) / span
+        if stated_hz:
+            rate *= 1 if self._unit_s else 1000 ** max(0, round(math.log(stated_hz / rate, 1000)))
+            if math.isclose(stated_hz, rate, rel_tol=doubt / 10 + doubt**2):
+                return stated_hz
+        rounded = float(f"{rate:.4g}")
+        return rounded if math.isclose(rounded, rate, rel_tol=doubt / 10 + doubt**2) else rate

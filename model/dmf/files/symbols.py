@@ -1,0 +1,118 @@
+"""Known symbols: complex values, I and Q columns, or labels with a mapping."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from dmf.files.text import PathLike
+from dmf.files.vectors import read_vectors
+from dmf.link.arrays import ComplexArray, RealArray
+from dmf.link.config import LinkConfig
+from dmf.link.errors import DmfError
+from dmf.link.qam import constellation, square_side
+
+MAPPINGS = ("gray", "binary", "matlab", "matlab-binary")
+_QUADRATURE_TITLE = re.compile(r"(?<![a-z])(q|im|imag|imaginary|quadrature)(?![a-z])", re.IGNORECASE)
+_IN_PHASE_TITLE = re.compile(r"(?<![a-z])(i|re|real|in.?phase)(?![a-z])", re.IGNORECASE)
+_POLAR_TITLE = re.compile(r"(?<![a-z])(mag|magnitude|angle|(?<!in.)phase)(?![a-z])", re.IGNORECASE)
+
+
+def read_symbols(
+    path: PathLike, link: LinkConfig | None = None, mapping: PathLike | None = None
+) -> ComplexArray:
+    """One band's symbols, at the file's own scale. `FILE.mat:NAME` chooses a variable.
+
+    Labels need a `mapping`: one of MAPPINGS, or a file that lists the points in label order. A link with
+    its own constellation is its own mapping.
+    """
+    return _read_bands(path, [link or LinkConfig()], mapping)[0]
+
+
+def read_band_symbols(
+    paths: Sequence[PathLike], link: LinkConfig, mapping: PathLike | None = None
+) -> list[ComplexArray]:
+    """The symbols of each band, from a file for each, or from one file with the bands side by side."""
+    bands = link.split()
+    if len(paths) == 1:
+        return _read_bands(paths[0], bands, mapping)
+    if len(paths) != len(bands):
+        raise DmfError(
+            f"there are {len(paths)} files of known symbols for {len(bands)} band(s); give one for each."
+        )
+    return [read_symbols(path, band, mapping) for path, band in zip(paths, bands, strict=True)]
+
+
+def _read_bands(path: PathLike, bands: Sequence[LinkConfig], mapping: PathLike | None) -> list[ComplexArray]:
+    named = read_vectors(path).columns
+    if any(_POLAR_TITLE.search(title) for title, _ in named):
+        raise DmfError(f"{path} seems to hold magnitudes and phases; known symbols need I and Q.")
+    in_phase = [values for title, values in named if _IN_PHASE_TITLE.search(title)]
+    quadrature = [values for title, values in named if _QUADRATURE_TITLE.search(title)]
+    columns = [values for _, values in named]
+    complexes = [values for values in columns if np.iscomplexobj(values)]
+    if len(complexes) == len(bands):
+        return [values.astype(complex) for values in complexes]
+    if not complexes and len(columns) == len(bands):
+        return [
+            _from_labels(path, values, band, mapping) for values, band in zip(columns, bands, strict=True)
+        ]
+    if not len(in_phase) == len(quadrature) == len(bands) or any(map(np.array_equal, in_phase, quadrature)):
+        in_phase, quadrature = columns[0::2], columns[1::2]
+    if complexes or not len(in_phase) == len(quadrature) == len(bands):
+        titles = ", ".join(dict.fromkeys(title for title, _ in named if title))
+        raise DmfError(
+            f"{path} holds {len(columns)} column(s){f' ({titles})' * bool(titles)} for {len(bands)} band(s). "
+            "Each band needs one of complex values, one of labels, or two of I and Q; save only those."
+        )
+    pairs = [i + 1j * q for i, q in zip(in_phase, quadrature, strict=True)]
+    if any(len(pair) >= 32 and min(pair.real.min(), pair.imag.min()) >= 0 for pair in pairs):
+        raise DmfError(
+            f"{path} has no negative I or Q. Centre the levels on zero, or save one column of labels."
+        )
+    return pairs
+
+
+def _from_labels(
+    path: PathLike, values: RealArray, link: LinkConfig, mapping: PathLike | None
+) -> ComplexArray:
+    values = values.astype(float)
+    if values.min() < 0 or (values % 1).any():
+        if not constellation(link).imag.any():
+            return values.astype(complex)
+        raise DmfError(
+            f"{path} holds one column of real values, such as {values[values.argmin()]:g}. "
+            "Known symbols are complex values, I and Q columns, or whole labels from 0."
+        )
+    if mapping is None and not link.constellation:
+        raise DmfError(
+            f"{path} holds labels, and transmitters map those differently. "
+            f"Give --mapping: {', '.join(MAPPINGS)}, or a file of the points in label order."
+        )
+    points = _mapped_points(link, str(mapping or "gray"))
+    if values.min() == 1 and values.max() == len(points):  # counted from 1, as MATLAB's indices are
+        values -= 1
+    if values.max() >= len(points):
+        raise DmfError(
+            f"{path} has the label {values.max():g}, but there are {len(points)} points. Check --qam."
+        )
+    if len(values) >= 32 and values.max() < len(points) // 2:
+        raise DmfError(
+            f"{path} has no label above {values.max():g}, but there are {len(points)} points. "
+            "Check --qam, and that each value is a symbol's label, not one bit."
+        )
+    return points[values.astype(int)]
+
+
+def _mapped_points(link: LinkConfig, mapping: str) -> ComplexArray:
+    """The point of each label. MATLAB's `qammod` counts Q from the top down."""
+    if mapping not in MAPPINGS:
+        if not Path(mapping).exists():
+            raise DmfError(f"the mapping {mapping!r} is neither a file nor one of {', '.join(MAPPINGS)}.")
+        return read_symbols(mapping, link)
+    points = constellation(link)
+    if mapping != "gray" and not square_side(link):
+        raise DmfError(f"the {mapping} mapping is for square QAM. Give a file of the points in label order.")
+    points = np.sort_complex(points) if mapping.endswith("binary") else points
+    return points.conj() if mapping.startswith("matlab") else points

@@ -1,0 +1,88 @@
+"""Opening what users save, and splitting it into cells and numbers."""
+
+import csv
+import json
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
+
+from dmf.link.errors import DmfError
+
+PathLike = str | os.PathLike[str]
+DELIMITERS = (";", "\t", ",", " ")
+UNSIGNED = r"(?:\d+(?:[.,]\d+|\.)?|\.\d+)(?:[eE][+-]?\d+)?"
+_SIGN_BETWEEN_PARTS = re.compile(rf"(?<=\d) ([+-]) *(?={UNSIGNED}[ij])|(?<=\d)\+(-)")
+
+
+def existing_file(path: PathLike) -> Path:
+    """The path, once it is known to be a file with something in it."""
+    file = Path(path)
+    if not file.is_file():
+        raise DmfError(f"{path} is not a regular file." if file.exists() else f"{path} does not exist.")
+    if not file.stat().st_size:
+        raise DmfError(f"{path} is empty. Save or export it again.")
+    return file
+
+
+@contextmanager
+def damage_reported(path: PathLike, kind: str) -> Iterator[None]:
+    """Turn whatever a format's own library raises on a bad file into one error."""
+    try:
+        yield
+    except (DmfError, PermissionError, ImportError, MemoryError):
+        raise
+    except Exception as error:
+        reason = " ".join(str(error).split())[:120].rstrip(".") or type(error).__name__
+        raise DmfError(f"{path} is cut short, damaged or not {kind} ({reason}). Save it again.") from error
+
+
+def open_text(path: PathLike) -> TextIO:
+    file = existing_file(path)
+    with file.open("rb") as raw:
+        return file.open(encoding=json.detect_encoding(raw.read(4)), errors="replace")
+
+
+def read_text(path: PathLike, max_bytes: int) -> str:
+    if (size := existing_file(path).stat().st_size) > max_bytes:
+        raise DmfError(f"{path} holds {size:,} bytes; the limit for this kind of file is {max_bytes:,}.")
+    with open_text(path) as stream:
+        return stream.read()
+
+
+def stated_delimiters(text: str) -> tuple[str, ...]:
+    """The delimiter that a spreadsheet's `sep=` line names, or else all that are in use."""
+    stated = re.match(r'"?sep=(.)', text)
+    return (stated[1],) if stated else DELIMITERS
+
+
+def split_cells(line: str, delimiter: str) -> list[str]:
+    """The cells of one line, without quotes or padding. A space stands for any run of white space."""
+    if delimiter == " ":
+        return _SIGN_BETWEEN_PARTS.sub(r"\1\2", line).replace('"', "").split()
+    if '"' not in line:
+        return [cell.strip() for cell in line.split(delimiter)]
+    try:
+        return [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))]
+    except csv.Error:
+        return [line]
+
+
+def to_number(cell: str) -> float | complex | None:
+    """A cell's value, with either decimal mark and with i or j for the imaginary unit; None for text."""
+    if "_" in cell or cell.endswith(","):
+        return None
+    plain = cell.replace(",", ".")
+    try:
+        return float(plain)
+    except ValueError:
+        plain = plain.replace("\N{MINUS SIGN}", "-").replace("\N{INFINITY}", "inf").removeprefix("'")
+    plain = _SIGN_BETWEEN_PARTS.sub(r"\1\2", plain)
+    try:
+        if re.search(r"[\d.][ij]\)?$", plain):
+            return complex(plain.replace("i", "j"))
+        return float(plain)
+    except ValueError:
+        return None

@@ -1,0 +1,80 @@
+"""Files of named arrays: MATLAB's of every version, other HDF5 files, and NumPy's."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dmf.files.npy import npy_columns
+from dmf.files.samples import Column, array_columns
+from dmf.files.text import damage_reported
+from dmf.link.errors import DmfError
+
+ARRAY_SUFFIXES = (".npy", ".npz", ".mat", ".h5", ".hdf5")
+
+
+@dataclass(frozen=True)
+class Variables:
+    """A file's numbers. A field of a structure is named `structure.field`."""
+
+    vectors: dict[str, list[Column]]
+    settings: list[tuple[str, str]]  # the scalars, by the last part of their names
+
+
+def read_variables(path: Path, variable: str | None = None) -> Variables:
+    """Every array of numbers in the file, or only `variable`."""
+    if path.suffix.lower() == ".npy":
+        return Variables({"": npy_columns(path)}, [])
+    with damage_reported(path, f"a {path.suffix} file"):
+        found = dict(_numbers(path))
+        scalars = {name: np.ravel(array)[0] for name, array in found.items() if math.prod(array.shape) == 1}
+    arrays = {name: array for name, array in found.items() if math.prod(array.shape) > 1}
+    if variable is not None:
+        if variable not in arrays:
+            raise DmfError(f"{path} has no array named {variable!r}. It has: {', '.join(arrays) or 'none'}.")
+        arrays = {variable: arrays[variable]}
+    if not arrays:
+        raise DmfError(f"{path} holds no array of numbers.")
+    longest = max(max(array.shape) for array in arrays.values())
+    return Variables(
+        {
+            name: array_columns(array, str(path))
+            for name, array in arrays.items()
+            if max(array.shape) == longest
+        },
+        [(name.rpartition(".")[2], str(value)) for name, value in scalars.items()],
+    )
+
+
+def _numbers(path: Path) -> Iterator[tuple[str, Any]]:
+    if path.suffix.lower() == ".npz":
+        with np.load(path) as archive:
+            yield from _flatten(dict(archive), "")
+        return
+    import h5py
+
+    if h5py.is_hdf5(path):
+        yield from _flatten(h5py.File(path.resolve(), locking=False), "")
+    else:
+        from scipy.io import loadmat
+
+        yield from _flatten(loadmat(path, simplify_cells=True), "")
+
+
+def _flatten(node: Any, name: str) -> Iterator[tuple[str, Any]]:
+    attributes = getattr(node, "attrs", {})
+    if attributes.get("MATLAB_class") == b"char" or "MATLAB_empty" in attributes:
+        return
+    members = [*attributes.items(), *(node.items() if hasattr(node, "items") else ())]
+    if isinstance(node, list):
+        members = [(str(number), member) for number, member in enumerate(node, 1)]
+    elif not hasattr(node, "items"):
+        array = node if hasattr(node, "dtype") else np.asarray(node)
+        if array.shape is not None and (array.dtype.kind in "iufcb" or array.dtype.names == ("real", "imag")):
+            yield name, array
+    for key, member in members:
+        if not key.startswith(("__", "#", "MATLAB_")):
+            yield from _flatten(member, f"{name}.{key}".lstrip("."))

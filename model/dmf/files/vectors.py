@@ -1,0 +1,53 @@
+"""Short lists of numbers, such as symbols and taps, from any kind of file."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from dmf.files.rates import header_settings, is_axis
+from dmf.files.samples import MAX_CHANNELS
+from dmf.files.table import Table
+from dmf.files.text import PathLike, existing_file
+from dmf.files.variables import ARRAY_SUFFIXES, read_variables
+from dmf.link.arrays import RealArray
+from dmf.link.errors import DmfError
+
+MAX_VECTOR_BYTES = 500_000_000
+
+
+@dataclass(frozen=True)
+class Vectors:
+    """Equally long columns with their titles, apart from those that count rows or time."""
+
+    columns: list[tuple[str, RealArray]]
+    axes: list[tuple[str, RealArray]]
+    settings: list[tuple[str, str]]
+
+
+def read_vectors(path: PathLike) -> Vectors:
+    """A table of text, or a file's longest arrays. `FILE.mat:NAME` chooses an array by name."""
+    stem, _, name = str(path).rpartition(":")
+    variable = name if stem.lower().endswith(ARRAY_SUFFIXES) else None
+    file = existing_file(path if variable is None else stem)
+    if (size := file.stat().st_size) > MAX_VECTOR_BYTES:
+        raise DmfError(f"{path} holds {size:,} bytes; the limit for symbols or taps is {MAX_VECTOR_BYTES:,}.")
+    if file.suffix.lower() in ARRAY_SUFFIXES:
+        variables = read_variables(file, variable)
+        settings = variables.settings
+        named = [(name, c.fetch(0, c.length)) for name, columns in variables.vectors.items() for c in columns]
+        named = [(name, v["real"] + 1j * v["imag"] if v.dtype.names else v) for name, v in named]
+        for _, values in named:
+            if not (finite := np.isfinite(values)).all():
+                raise DmfError(f"{path} has {values[finite.argmin()]} as value {finite.argmin() + 1:,}.")
+    else:
+        table = Table(file)
+        settings, values = header_settings(table.header), table.read()
+        is_in_rows = len(values) == 1 or values.shape[1] > max(len(values), MAX_CHANNELS // 4)
+        named = (
+            [("", row) for row in values] if is_in_rows else list(zip(table.titles, values.T, strict=True))
+        )
+    named = [(name, values if values.imag.any() else values.real) for name, values in named]
+    count = 0
+    while count < len(named) - 1 and is_axis(named[count][1], named[count][0]):
+        count += 1
+    return Vectors(named[count:], named[:count], settings)

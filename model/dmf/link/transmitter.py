@@ -1,0 +1,101 @@
+"""Seamless loops of any link at any rate, for a DAC or an arbitrary waveform generator."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from dmf.link.arrays import ComplexArray, FloatArray
+from dmf.link.config import LinkConfig
+from dmf.link.errors import DmfError
+from dmf.link.frame import frame_symbols
+from dmf.link.pulse import modulate
+
+MAX_LOOP_SAMPLES = 1 << 26
+_USUAL_LOOP_SAMPLES = 1 << 22  # with no stated limit, frames repeat up to this length to make the rate exact
+_EXACT_PPM = 0.1
+_WORST_PPM = 50.0
+_FEWEST_PAYLOAD_SYMBOLS = 64
+
+
+@dataclass(frozen=True)
+class Loop:
+    """One period of a waveform of unit mean power, and the symbols that each band carries in it."""
+
+    samples: FloatArray
+    rate_hz: float
+    symbols: list[ComplexArray]
+    whole_frames: bool  # if not, a receiver must be told the symbols
+    rate_error_ppm: float  # how far the symbol rate is from the link's, to close the loop
+
+
+def band_gains(link: LinkConfig) -> list[float]:
+    """Amplitudes that give every band the same energy per symbol, and their sum unit power."""
+    rates = [band.symbol_rate_hz for band in link.split()]
+    return [math.sqrt(rate / sum(rates)) for rate in rates]
+
+
+def make_loop(
+    link: LinkConfig, rate_hz: float | None = None, max_length: int | None = None, multiple: int = 1
+) -> Loop:
+    """The fewest whole frames that fit the limits, or else as much of a frame as does.
+
+    A loop holds a whole number of symbols and of samples, so it is resampled exactly, by Fourier series.
+    """
+    from scipy import fft
+
+    rate_hz = link.sample_rate_hz if rate_hz is None else rate_hz
+    if not 1.999 * link.band_edges_hz[1] <= rate_hz <= 1e13:
+        raise DmfError(
+            f"the rate is {rate_hz:g} Hz, but the band reaches {link.band_edges_hz[1]:g} Hz. "
+            f"It must be at least {2 * link.band_edges_hz[1]:g}."
+        )
+    length, counts, error_ppm = _plan(link, rate_hz, max_length, multiple)
+    bands = link.split()
+    symbols = [np.resize(frame_symbols(link, number), count) for number, count in enumerate(counts)]
+    samples = np.zeros(length, np.float32)
+    for band, sent, gain in zip(bands, symbols, band_gains(link), strict=True):
+        wave = modulate(band, sent)
+        if len(wave) != length:
+            wave = fft.irfft(fft.rfft(wave, norm="forward"), length, norm="forward")
+        samples += np.float32(gain) * wave
+    whole = all(count % band.frame_symbols == 0 for band, count in zip(bands, counts, strict=True))
+    return Loop(samples, rate_hz, symbols, whole, error_ppm)
+
+
+def _plan(
+    link: LinkConfig, rate_hz: float, max_length: int | None, multiple: int
+) -> tuple[int, list[int], float]:
+    """The loop's samples, each band's symbols, and the worst error in a symbol rate."""
+    if multiple < 1:
+        raise DmfError(f"the length multiple is {multiple}; it must be 1 or more.")
+    bands = link.split()
+    ratios = np.array([rate_hz / band.symbol_rate_hz for band in bands])
+    frames = np.array([band.frame_symbols for band in bands])
+    fewest = np.array(
+        [min(band.preamble_symbols + _FEWEST_PAYLOAD_SYMBOLS, band.frame_symbols) for band in bands]
+    )
+    slowest = int(np.argmax(ratios * frames))
+    usual = max(_USUAL_LOOP_SAMPLES, math.ceil(ratios[slowest] * frames[slowest]) + multiple)
+    limit = min(usual if max_length is None else max_length, MAX_LOOP_SAMPLES)
+
+    most = int(limit / ratios[slowest] + 1e-6)
+    repeats = np.arange(1, min(most // frames[slowest], 4096) + 1) * frames[slowest]
+    shortened = np.arange(min(most, frames[slowest]), 0, -1)[: 1 << 16]
+    lengthened = np.arange(frames[slowest] + 1, min(most, frames[slowest] + (1 << 16)) + 1)
+    half = len(shortened) // 2
+    tried = np.concatenate([repeats, shortened[:half], lengthened, shortened[half:]])
+    lengths = np.maximum(np.rint(tried * ratios[slowest] / multiple), 1) * multiple
+    counts = np.rint(lengths[:, None] / ratios).astype(int)
+    errors_ppm = 1e6 * (counts * ratios / lengths[:, None] - 1)
+    worst_ppm = np.where(
+        (lengths <= limit) & (counts >= fewest).all(axis=1), np.abs(errors_ppm).max(axis=1), np.inf
+    )
+    if worst_ppm.min(initial=np.inf) > _WORST_PPM:
+        raise DmfError(
+            f"no seamless loop at {rate_hz:g} Hz fits in {limit:,} samples in multiples of {multiple:,}: "
+            f"it needs {math.ceil((fewest * ratios).max()):,} samples or more, and a whole number of symbols. "
+            "Allow a greater length, or choose a rate that is a multiple of the symbol rate."
+        )
+    best = int(np.argmin(np.maximum(worst_ppm, _EXACT_PPM)))
+    return int(lengths[best]), counts[best].tolist(), float(max(errors_ppm[best], key=abs))
