@@ -15,6 +15,14 @@ from dmf.link.errors import DmfError
 Cell = dict[str, Any]  # one entry of a module's "cells" in Yosys's JSON
 Bit = int
 
+# synth_xilinx with its LUT mapping replaced. Its own lets every path grow as slow as the slowest, to save
+# area, which says nothing of a path's least depth. `if -t` keeps each path as shallow as it can be.
+_MAPPING = (
+    "synth_xilinx -family xcup -flatten -noiopad -noclkbuf -top {top} -run :map_luts; "
+    "opt_expr -mux_undef -noclkinv; abc -lut 6 -script +strash;dch;if,-K,6,-t; clean; "
+    "xilinx_srl -fixed -minlen 3; techmap -map +/xilinx/lut_map.v -map +/xilinx/cells_map.v -D LUT_WIDTH=6; "
+    "clean; json -o netlist.json {top}"
+)
 _LOGIC = re.compile(r"LUT\d|INV|MUXF\d|CARRY\d|DSP48E2")
 _LUT_MEMORY = re.compile(r"RAM\d|SRL")
 _LUTS_IN_MEMORY = {"RAM32M16": 8, "RAM64M8": 8, "RAM32M": 4, "RAM64M": 4, "RAM32X16DR8": 8, "RAM64X8SW": 8}
@@ -68,16 +76,13 @@ class Netlist:
 def synthesise(sources: Sequence[Path], top: str, folder: Path, black_boxes: Iterable[str] = ()) -> Netlist:
     """Map `top`, flattened, and leave Yosys's log and netlist in `folder`.
 
-    Wide multiplexers are built from LUTs alone, so that no level hides in a MUXF7. Paths end at a black box.
+    Wide multiplexers are built of LUTs, so no level hides in a MUXF7. Paths end at a black box.
     """
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "sources.f").write_text("".join(f'"{source.resolve()}"\n' for source in sources))
     boxes = "".join(f" --blackboxed-module {name}" for name in black_boxes)
-    script = (
-        f"read_slang -f sources.f --top {top} --unroll-limit 100000 --ignore-assertions{boxes}; "
-        f"synth_xilinx -family xcup -flatten -noiopad -noclkbuf -nowidelut -top {top}; "
-        f"json -o netlist.json {top}"
-    )
+    script = f"read_slang -f sources.f --top {top} --unroll-limit 100000 --ignore-assertions{boxes}; "
+    script += _MAPPING.format(top=top)
     run = subprocess.run(["yosys", "-q", "-l", "yosys.log", "-p", script], cwd=folder, capture_output=True)
     if run.returncode:
         ending = "\n".join((folder / "yosys.log").read_text().splitlines()[-25:])
@@ -115,11 +120,10 @@ def _arcs(cell: Cell) -> Iterator[tuple[Bit, Bit, bool]]:
     """(input, output, whether it adds a level). Staying on a carry chain adds none."""
     if cell["type"].startswith("CARRY"):
         wires = cell["connections"]
-        for place, outputs in enumerate(zip(wires.get("O", []), wires.get("CO", []), strict=True)):
+        for place, target in [*enumerate(wires.get("O", [])), *enumerate(wires.get("CO", []))]:
             entering = wires["S"][: place + 1] + wires["DI"][: place + 1] + wires["CYINIT"]
-            for target in outputs:
-                yield from ((source, target, True) for source in entering if isinstance(source, int))
-                yield from ((source, target, False) for source in wires["CI"] if isinstance(source, int))
+            yield from ((source, target, True) for source in entering if isinstance(source, int))
+            yield from ((source, target, False) for source in wires["CI"] if isinstance(source, int))
         return
     for target_port, target in _pins(cell, "output"):
         for source_port, source in _pins(cell, "input"):
