@@ -20,8 +20,11 @@ ModelOption = Annotated[
 SeedOption = Annotated[int, typer.Option("--seed", min=0, help="Seeds everything that is random.")]
 
 
-def chosen_link(path: Path | None, qam: int | None = None) -> "LinkConfig":
+def chosen_link(
+    path: Path | None, qam: int | None = None, recorded: "LinkConfig | None" = None
+) -> "LinkConfig":
+    """The link in the named file, or else the one that a capture recorded, or else the paper's."""
     import dmf
 
-    link = dmf.read_link(path) if path else dmf.LinkConfig()
+    link = dmf.read_link(path) if path else recorded or dmf.LinkConfig()
     return link if qam is None else link.with_qam(qam)

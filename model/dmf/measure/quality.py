@@ -1,7 +1,7 @@
 """EVM and bit errors."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 import numpy as np
 
@@ -25,6 +25,11 @@ class ErrorPower:
         self.reference += float(np.vdot(reference, reference).real)
         self.error += float(np.vdot(error, error).real)
         self.cross += complex(np.vdot(reference, error))
+
+    def __add__(self, other: "ErrorPower") -> "ErrorPower":
+        return ErrorPower(
+            *(mine + theirs for mine, theirs in zip(astuple(self), astuple(other), strict=True))
+        )
 
     @property
     def evm_percent(self) -> float:

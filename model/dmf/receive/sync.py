@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from dmf.link.arrays import ComplexArray, FloatArray
+from dmf.link.arrays import ComplexArray, FloatArray, IntArray
 from dmf.link.config import LinkConfig
 from dmf.link.pulse import matched_taps
 from dmf.receive.pair import filter_pair
@@ -59,15 +59,11 @@ def matches(
     link: LinkConfig, samples: FloatArray, known: ComplexArray, tried: Sequence[Convention], least: float
 ) -> list[Match]:
     """Each place, in order, where `known` fits wholly in zero-mean `samples` with a surprise over `least`."""
-    step = link.samples_per_symbol
-    offsets = np.unique(np.arange(_PHASES) * step // _PHASES)
-    count = (len(samples) - link.tap_count - int(offsets[-1])) // step + 1
+    offsets, outputs = _phased_outputs(link, samples)
+    step, count = link.samples_per_symbol, outputs.shape[1]
     places = count - len(known) + 1
     if places < 1:
         return []
-    outputs = np.stack(
-        [filter_pair(samples[offset:], matched_taps(link), step)[:count] for offset in offsets]
-    )
     running_energy = np.cumsum(np.pad(np.abs(outputs) ** 2, ((0, 0), (1, 0))), axis=1, dtype=float)
     energy = running_energy[:, len(known) :] - running_energy[:, :places]
     energy = (energy + 1e-7 * energy.max() + 1e-30) * np.vdot(known, known).real
@@ -103,6 +99,29 @@ def exact_start(link: LinkConfig, samples: FloatArray, sent: ComplexArray, near:
     before, top, after = strength[peak - 1 : peak + 2]
     bend = min(before - 2 * top + after, -1e-30)
     return near - step + peak + float(np.clip((before - after) / (2 * bend), -0.5, 0.5))
+
+
+def place_in_loop(link: LinkConfig, samples: FloatArray, loop: ComplexArray) -> int | None:
+    """Which symbol of a looped sequence is the first whole one in zero-mean `samples`, if any is."""
+    outputs = _phased_outputs(link, samples[: 256 * link.samples_per_symbol + link.tap_count])[1]
+    count = outputs.shape[1]
+    size = _fast_size(len(loop) + count)
+    spectra = np.fft.fft(outputs / (np.linalg.norm(outputs, axis=1, keepdims=True) + 1e-30), size).conj()
+    sent = np.resize(loop, len(loop) + count)
+    energy = np.convolve(np.abs(sent) ** 2, np.ones(count), "valid")[: len(loop)]
+    likeness = np.zeros(len(loop))
+    for convention in conventions(link):
+        overlap = np.fft.ifft(spectra * np.fft.fft(convention.as_sent(link, sent), size))[:, : len(loop)]
+        likeness = np.maximum(likeness, np.abs(overlap).max(axis=0) ** 2 / (energy + 1e-30))
+    return int(likeness.argmax()) if likeness.max() > -math.expm1(-CERTAIN / count) else None
+
+
+def _phased_outputs(link: LinkConfig, samples: FloatArray) -> tuple[IntArray, ComplexArray]:
+    """Offsets into a symbol, and for each a row of the CMF's outputs."""
+    step, taps = link.samples_per_symbol, matched_taps(link)
+    offsets = np.unique(np.arange(_PHASES) * step // _PHASES)
+    rows = [filter_pair(samples[offset:], taps, step) for offset in offsets]
+    return offsets, np.stack([row[: len(rows[-1])] for row in rows])
 
 
 def _fast_size(count: int) -> int:

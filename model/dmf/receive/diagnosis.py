@@ -1,0 +1,41 @@
+"""The likely reason why a capture yields no frame."""
+
+import numpy as np
+
+from dmf.link.arrays import FloatArray
+from dmf.link.config import LinkConfig
+
+
+def likely_cause(link: LinkConfig, samples: FloatArray) -> str:
+    """A sentence of advice, from the spectrum of zero-mean samples at the working rate."""
+    if not samples.any():
+        return (
+            "It is silent: every sample is the same. Check the transmitter, the cable and the channel number."
+        )
+    size = min(32 * link.samples_per_symbol, len(samples))
+    segments = samples[: len(samples) // size * size].reshape(-1, size) * np.blackman(size)
+    density = np.mean(np.abs(np.fft.rfft(segments)) ** 2, axis=0)
+    frequency_mhz = np.fft.rfftfreq(size, 1e6 / link.working_rate_hz)
+    low, high = (edge / 1e6 for edge in link.band_edges_hz)
+    floor = np.quantile(density[frequency_mhz <= 1.5 * high], 0.15)
+    excess = np.where(density > 4 * floor, density - floor, 0)
+    band = f"{low:.3g}-{high:.3g} MHz"
+    if excess.sum() < 0.02 * density.sum() or density.max() < 6 * np.median(density) < 12 * floor:
+        return f"It looks like noise alone, with no signal at {band}. Check the transmitter and the optical path."
+    peak = int(excess.argmax())
+    if excess[max(0, peak - 2) : peak + 3].sum() > 0.7 * excess.sum():
+        return (
+            f"It holds a tone near {frequency_mhz[peak]:.3g} MHz, not a modulated signal. "
+            "Check that the transmitter is playing the waveform."
+        )
+    first, last = frequency_mhz[np.searchsorted(np.cumsum(excess) / excess.sum(), [0.02, 0.98])]
+    margin = 0.05 * (high - low)
+    if first < low - margin or last > high + margin:
+        return (
+            f"Its power lies at {first:.3g}-{last:.3g} MHz, but the link's band is {band}. "
+            "Check the sample rate (--rate) and the link (--link)."
+        )
+    return (
+        f"It holds a signal at {band}, so the preamble is probably not the one that was sent: "
+        "check --known, and the link's rates."
+    )

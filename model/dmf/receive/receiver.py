@@ -1,0 +1,246 @@
+"""The library's front door: choose a receiver, give it a capture."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from numbers import Integral
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from dmf.files.models import Model, model_for, packaged_model
+from dmf.files.samples import Capture
+from dmf.link.arrays import ComplexArray
+from dmf.link.config import LinkConfig
+from dmf.link.errors import DmfError, NoFrameError
+from dmf.link.frame import frame_symbols
+from dmf.link.resample import resample
+from dmf.receive.known import FEWEST_KNOWN, Known, scaled_known
+from dmf.receive.reception import Reception
+from dmf.receive.search import MissingFrameError
+from dmf.receive.stream import PIECE_SAMPLES, Engine, Stream
+from dmf.receive.sync import place_in_loop
+
+KINDS = ("dmf", "paper", "cmf", "lms", "rls")
+MAX_TRAIN_SYMBOLS = 8192
+Sink = Callable[[ComplexArray], object]
+
+
+class Receiver:
+    """`model` defaults to the packaged one. `fixed` runs the integer golden model of the hardware.
+
+    `blind` keeps the network's taps, adjusting only timing and gain. The receiver learns from the first
+    `train_symbols` known symbols (by default, the link's preamble), and those are never scored.
+    """
+
+    def __init__(
+        self,
+        link: LinkConfig | None = None,
+        kind: str = "dmf",
+        model: Model | str | os.PathLike[str] | None = None,
+        fixed: bool = False,
+        blind: bool = False,
+        train_symbols: int | None = None,
+    ) -> None:
+        if kind not in KINDS:
+            raise DmfError(f"there is no receiver called {kind!r}; choose from {', '.join(KINDS)}.")
+        if blind and (kind != "dmf" or fixed):
+            raise DmfError("--blind goes with the default receiver in floating point only.")
+        if fixed and kind in ("lms", "rls"):
+            raise DmfError(f"the {kind} receiver has no hardware, so no --fixed form.")
+        if model is not None and kind not in ("dmf", "paper"):
+            raise DmfError(f"the {kind} receiver has no network, so it takes no model.")
+        if train_symbols is not None and not FEWEST_KNOWN <= train_symbols <= MAX_TRAIN_SYMBOLS:
+            raise DmfError(
+                f"--train-symbols is {train_symbols}; it must be {FEWEST_KNOWN} to {MAX_TRAIN_SYMBOLS:,}."
+            )
+        self.link = link or LinkConfig()
+        self.kind, self.fixed, self.blind, self.train_symbols = kind, fixed, blind, train_symbols
+        self._label = kind + " (fixed point)" * fixed + " (blind)" * blind
+        if fixed:
+            from dmf.golden.geometry import check_link
+
+            check_link(self.link)
+        self._models = [self._model_for(band, model) for band in self.link.split()]
+
+    def stream(
+        self,
+        known: ArrayLike | None = None,
+        rate_hz: float | None = None,
+        band: int = 0,
+        name: str = "the stream",
+    ) -> Stream:
+        """A receiver to push chunks into. Without `known`, the product's own frame is assumed."""
+        return self._stream(self._known(known, band), rate_hz, band, name)
+
+    def receive(
+        self,
+        capture: Capture | ArrayLike,
+        known: ArrayLike | None = None,
+        rate_hz: float | None = None,
+        channel: int | None = None,
+        band: int | None = None,
+        sink: Sink | None = None,
+    ) -> Reception:
+        """Decode a capture, from the first known symbol to its end.
+
+        `rate_hz` is for captures that state none. `channel` counts from 1; by default it is the one that
+        carries the frame. `band` counts from 0. A `sink` gets the symbols in pieces, in place of the result.
+        """
+        if band is None and self.link.bands:
+            raise DmfError(f"the link has {len(self.link.bands)} bands: give `band`, or call receive_bands.")
+        band = band or 0
+        capture = capture if isinstance(capture, Capture) else Capture(np.asarray(capture))
+        if known is None and capture.known is not None:
+            known = capture.known[band] if isinstance(capture.known, list) else capture.known
+        rate_hz, rate_notes = _rate_of(capture, rate_hz)
+        wanted = self._known(known, band)
+        attempt = partial(self._receive_channel, capture, wanted, rate_hz, band)
+        notes = [*capture.notes, *rate_notes]
+        if channel is None and capture.channels > 1:
+            channel = _carrying_channel(capture, attempt)
+            notes.append(f"The frame is on channel {channel}.")
+        pieces: list[ComplexArray] = []
+        result = attempt(1 if channel is None else channel, sink or pieces.append)
+        return replace(
+            result, symbols=np.concatenate([result.symbols, *pieces]), notes=(*notes, *result.notes)
+        )
+
+    def receive_bands(
+        self,
+        capture: Capture | ArrayLike,
+        known: Sequence[ArrayLike] | None = None,
+        rate_hz: float | None = None,
+        channel: int | None = None,
+    ) -> list[Reception]:
+        """One result for each band of an m-CAP link. `known` holds each band's symbols."""
+        count = len(self.link.split())
+        if known is not None and len(known) != count:
+            raise DmfError(f"the link has {count} bands, but {len(known)} sets of known symbols were given.")
+        return [
+            self.receive(capture, None if known is None else known[b], rate_hz, channel, b)
+            for b in range(count)
+        ]
+
+    def _model_for(self, link: LinkConfig, model: Model | str | os.PathLike[str] | None) -> Model | None:
+        if self.kind not in ("dmf", "paper"):
+            return None
+        may_do_without = self.kind == "dmf" and model is None and not (self.fixed or self.blind)
+        if may_do_without and (self.link.bands or not packaged_model("dmf").fits(link)):
+            return None
+        return model_for(link, self.kind, model)
+
+    def _known(self, symbols: ArrayLike | None, band: int) -> Known:
+        bands = self.link.split()
+        if not isinstance(band, Integral) or not 0 <= band < len(bands):
+            raise DmfError(f"band is {band!r}; the link has {len(bands)}, counted from 0.")
+        train = self.train_symbols or bands[band].preamble_symbols
+        if symbols is None:
+            own = frame_symbols(self.link, band)
+            return Known(own, min(train, len(own) - 1), loops=True)
+        scaled = scaled_known(bands[band], np.asarray(symbols), train)
+        return Known(scaled, min(train, len(scaled)))
+
+    def _engine(self, band: int) -> Engine:
+        link, model = self.link.split()[band], self._models[band]
+        if self.kind in ("paper", "cmf"):
+            from dmf.receive import paper
+
+            return partial(paper.run, link, model, self.fixed)
+        if self.kind in ("lms", "rls"):
+            from dmf.receive import classical
+
+            return partial(classical.run, link, self.kind)
+        if self.fixed:
+            from dmf.receive import core_fixed
+
+            return partial(core_fixed.run, link, model)
+        from dmf.receive import adaptive
+
+        return partial(adaptive.run, link, model, self.blind, bool(self.link.bands))
+
+    def _stream(self, known: Known, rate_hz: float | None, band: int, name: str) -> Stream:
+        link = self.link.split()[band]
+        rate_hz = link.sample_rate_hz if rate_hz is None else rate_hz
+        return Stream(link, self._label, self._engine(band), known, rate_hz, name)
+
+    def _receive_channel(
+        self,
+        capture: Capture,
+        known: Known,
+        rate_hz: float | None,
+        band: int,
+        channel: int,
+        sink: Sink | None,
+    ) -> Reception:
+        """With no sink, stop at the first symbols."""
+
+        def play(known: Known) -> Reception:
+            stream = self._stream(known, rate_hz, band, capture.name)
+            for chunk in capture.chunks(channel, PIECE_SAMPLES):
+                symbols = stream.push(chunk)
+                if sink:
+                    sink(symbols)
+                elif len(symbols):
+                    return stream.reception()
+            symbols = stream.finish()
+            if sink:
+                sink(symbols)
+            return stream.reception()
+
+        try:
+            return play(known)
+        except MissingFrameError:
+            first = self._first_in_loop(capture, channel, known, rate_hz, band)
+            if not first:
+                raise
+        result = play(replace(known, symbols=np.roll(known.symbols, -first)))
+        note = (
+            f"The capture misses the loop's start, so the output begins at symbol {first:,}, counted from 0."
+        )
+        return replace(result, first_symbol=first, notes=(*result.notes, note))
+
+    def _first_in_loop(
+        self, capture: Capture, channel: int, known: Known, rate_hz: float | None, band: int
+    ) -> int | None:
+        link = self.link.split()[band]
+        rate_hz = rate_hz or link.sample_rate_hz
+        if len(known.symbols) < 2 * known.train:
+            return None
+        head = capture.read(channel, 0, min(capture.length, int(300 * rate_hz / link.symbol_rate_hz)))
+        head = resample(head - head.mean(), rate_hz / link.working_rate_hz, link.band_edges_hz[1] / rate_hz)
+        return place_in_loop(link, head / (np.abs(head).max() or 1), known.symbols)
+
+
+def _rate_of(capture: Capture, given_hz: float | None) -> tuple[float | None, list[str]]:
+    """A file's own rate wins, unless the given one is the same rate to more digits."""
+    if given_hz is None or capture.rate_hz is None or abs(given_hz / capture.rate_hz - 1) < 1e-3:
+        return capture.rate_hz if given_hz is None else given_hz, []
+    return capture.rate_hz, [
+        f"The file states {capture.rate_hz:g} Hz, which is used in place of {given_hz:g}."
+    ]
+
+
+def _carrying_channel(capture: Capture, attempt: Callable[[int, None], Reception]) -> int:
+    """The one channel with a frame, crosstalk aside."""
+    found, failures = {}, {}
+    for channel in range(1, capture.channels + 1):
+        try:
+            found[channel] = attempt(channel, None)
+        except NoFrameError as error:
+            failures[channel] = error
+    head = min(capture.length, PIECE_SAMPLES)
+    rms = {channel: capture.read(channel, 0, head).std(dtype=float) for channel in found or failures}
+    loudest = max(rms, key=rms.__getitem__)
+    if not found:
+        raise NoFrameError(
+            f"none of {capture.channels} channels decodes. On channel {loudest}, {failures[loudest]}"
+        )
+    rivals = [
+        c for c in found if rms[c] > rms[loudest] / 5 or found[c].evm_percent < found[loudest].evm_percent
+    ]
+    if len(rivals) > 1:
+        listing = " and ".join(f"{channel} (EVM {found[channel].evm_percent:.1f}%)" for channel in rivals)
+        raise DmfError(f"{capture.name} has the frame on channels {listing}. Choose one with --channel.")
+    return loudest

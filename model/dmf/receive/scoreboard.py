@@ -1,0 +1,118 @@
+"""Running EVM and bit errors of a stream of symbols, in bounded memory."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from dmf.link.arrays import ComplexArray
+from dmf.link.config import LinkConfig
+from dmf.link.qam import constellation, nearest_labels
+from dmf.measure.quality import ErrorPower, estimated_ber
+from dmf.receive.known import Known
+
+Reference = Literal["known symbols", "decisions"]
+_PROBE_SYMBOLS = 128
+_UNRELATED_EVM = 90.0  # 128 unrelated symbols get below this once in 1e11 tries
+_TRUSTED_BER = 0.01  # past this, error against decisions understates the true one
+
+
+@dataclass
+class Tally:
+    power: ErrorPower = field(default_factory=ErrorPower)
+    bit_errors: int = 0
+
+
+@dataclass(frozen=True)
+class Score:
+    evm_percent: float
+    evm_reference: Reference
+    evm_symbols: int  # how many the EVM was measured on
+    bit_errors: int
+    bits: int  # 0 where no payload was known, so that none were counted
+    symbol_count: int
+    lost_symbols: int  # passed with no lock: zero in the output, and not scored
+
+
+class Scoreboard:
+    """Scores the known payload, and again each time it repeats. Training symbols are tallied apart."""
+
+    def __init__(self, link: LinkConfig, known: Known) -> None:
+        self._link, self._train = link, known.train
+        self._known = known.symbols.astype(np.complex64)
+        self._labels = nearest_labels(link, self._known)
+        self._points = constellation(link).astype(np.complex64)
+        self._has_payload = len(known.symbols) > known.train
+        self._repeats: bool | None = known.loops or None
+        self._place = self._count = self._lost = 0
+        self._first_pass = True
+        self._preamble, self._decided = ErrorPower(), ErrorPower()
+        self._payload, self._probe = Tally(), Tally()
+
+    def restart(self) -> None:
+        """The next symbol is the first known one."""
+        self._first_pass &= self._count == 0
+        self._place = 0
+        if self._repeats is None:
+            self._probe = Tally()
+
+    def add(self, symbols: ComplexArray) -> None:
+        self._count += len(symbols)
+        lost = len(symbols) - np.count_nonzero(symbols.real != 0)
+        self._lost += int(np.count_nonzero(symbols == 0)) if lost else 0
+        while len(symbols):
+            count = self._add_some(symbols, bool(lost))
+            symbols = symbols[count:]
+            self._place += count
+            if self._has_payload and self._place == len(self._known):
+                self._place, self._first_pass = 0, False
+
+    def score(self) -> Score:
+        tallies = [self._payload] + [self._probe] * self._probe_agrees()
+        power = sum((tally.power for tally in tallies), ErrorPower())
+        bits = power.count * self._link.bits_per_symbol
+        reference: Reference = "known symbols"
+        if self._decided.count > power.count and power.count < _PROBE_SYMBOLS:
+            power, reference = self._decided, "decisions"
+            doubtful = estimated_ber(self._link, power.evm_percent) > _TRUSTED_BER
+            if doubtful and self._preamble.evm_percent > power.evm_percent:
+                power, reference = self._preamble, "known symbols"
+        errors = sum(tally.bit_errors for tally in tallies)
+        return Score(power.evm_percent, reference, power.count, errors, bits, self._count, self._lost)
+
+    def payload_is_unrelated(self) -> bool:
+        """Whether a clear preamble was followed by something other than the known payload."""
+        power = self._payload.power
+        return power.count >= _PROBE_SYMBOLS and power.evm_percent > 95 and self._preamble.evm_percent < 70
+
+    def _add_some(self, symbols: ComplexArray, has_gaps: bool) -> int:
+        """Tally as many symbols as belong in one tally, and say how many that was."""
+        place, tally = self._place, None
+        if place < self._train:
+            symbols = symbols[: self._train - place]
+        elif self._has_payload:
+            symbols = symbols[: len(self._known) - place]
+            if self._first_pass or self._repeats:
+                tally = self._payload
+            elif self._repeats is None:
+                tally = self._probe
+                symbols = symbols[: _PROBE_SYMBOLS - tally.power.count]
+        count = len(symbols)
+        kept = symbols != 0 if has_gaps else slice(None)
+        symbols = symbols[kept]
+        if place < self._train:
+            if self._first_pass:
+                self._preamble.add(symbols, self._known[place : place + count][kept])
+        elif tally:
+            tally.power.add(symbols, self._known[place : place + count][kept])
+            wrong = nearest_labels(self._link, symbols) ^ self._labels[place : place + count][kept]
+            tally.bit_errors += int(np.bitwise_count(wrong).sum()) if wrong.any() else 0
+            if tally is self._probe and tally.power.count == _PROBE_SYMBOLS:
+                self._repeats = self._probe_agrees()
+        else:
+            self._decided.add(symbols, self._points.take(nearest_labels(self._link, symbols)))
+        return count
+
+    def _probe_agrees(self) -> bool:
+        """Whether what followed the known symbols was those symbols again."""
+        return self._probe.power.count == _PROBE_SYMBOLS and self._probe.power.evm_percent < _UNRELATED_EVM
