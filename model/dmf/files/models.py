@@ -1,0 +1,180 @@
+"""Model files: safetensors that hold a float network, its integer twin and the link that they are for."""
+
+import hashlib
+import json
+import os
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from dmf.files.atomic import replacing
+from dmf.golden.formats import FEATURE_COUNT, FEEDBACK_TAPS
+from dmf.golden.network import IntegerNetwork
+from dmf.link.config import LinkConfig
+from dmf.link.errors import DmfError
+from dmf.receive.inference import Network
+
+FORMAT_VERSION = 1
+KINDS = ("paper", "dmf")
+MAX_BYTES = 256 << 20
+PACKAGED = Path(__file__).parents[1] / "models"
+_METADATA_KEY = "dmf"
+_ADVICE = "Give a file that `dmf train` wrote."
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """`integer` is trained on the golden model's features. It is None if the hardware cannot serve `link`."""
+
+    kind: str
+    link: LinkConfig
+    network: Network
+    integer: IntegerNetwork | None = None
+
+    @cached_property
+    def digest(self) -> str:
+        """The SHA-256 of the file that `write_model` makes, in hexadecimal."""
+        return hashlib.sha256(_serialise(self)).hexdigest()
+
+    def fits(self, link: LinkConfig) -> bool:
+        """Whether its taps suit a single-band `link`. The constellation and the frame do not matter."""
+        return not link.bands and not self.link.pulse_differences(link)
+
+
+def model_path(folder: str | os.PathLike[str], kind: str) -> Path:
+    return Path(folder) / f"{kind}.safetensors"
+
+
+@cache
+def packaged_model(kind: str) -> Model:
+    """The model for the paper's link that comes with the package."""
+    return read_model(model_path(PACKAGED, kind))
+
+
+def model_for(link: LinkConfig, kind: str, source: Model | str | os.PathLike[str] | None = None) -> Model:
+    """The model at `source`, or else the packaged one. Refuses one made for another receiver or link."""
+    if source is None:
+        model, name = packaged_model(kind), "the packaged model"
+    elif isinstance(source, Model):
+        model, name = source, "the model"
+    else:
+        model, name = read_model(source), str(source)
+    if model.kind != kind:
+        raise DmfError(
+            f"{name} is for the {model.kind} receiver, not the {kind} one. "
+            f"Give {kind}.safetensors, or use --receiver {model.kind}."
+        )
+    if not model.fits(link):
+        reasons = ["it serves one band"] if link.bands else model.link.pulse_differences(link)
+        raise DmfError(
+            f"{name} was made for another link: {'; '.join(reasons)}. "
+            "Train one for this link with `dmf train --link FILE.toml`, and give it with --model."
+        )
+    return model
+
+
+def write_model(path: str | os.PathLike[str], model: Model) -> None:
+    with replacing(path) as scratch:
+        scratch.write_bytes(_serialise(model))
+
+
+def read_model(path: str | os.PathLike[str]) -> Model:
+    tensors, metadata = _load(Path(path))
+    if _METADATA_KEY not in metadata:
+        raise DmfError(f"{path} holds tensors, but they are not a dmf model. {_ADVICE}")
+    try:
+        description = json.loads(metadata[_METADATA_KEY])
+        if description["format_version"] <= FORMAT_VERSION:
+            return _assemble(tensors, description)
+    except (AttributeError, KeyError, TypeError, ValueError, DmfError) as error:
+        raise DmfError(f"{path} is a damaged model: {str(error).rstrip('.')}. {_ADVICE}") from error
+    raise DmfError(
+        f"{path} has format version {description['format_version']}, and this dmf reads up to "
+        f"{FORMAT_VERSION}. Upgrade dmf, or train the model again."
+    )
+
+
+def _load(path: Path) -> tuple[dict[str, Any], dict[str, str]]:
+    if not path.is_file():
+        raise DmfError(f"{path} {'is not a file' if path.exists() else 'does not exist'}. {_ADVICE}")
+    size = path.stat().st_size
+    if not size:
+        raise DmfError(f"{path} is empty. {_ADVICE}")
+    if size > MAX_BYTES:
+        raise DmfError(f"{path} holds {size >> 20:,} MiB, and no model passes {MAX_BYTES >> 20}. {_ADVICE}")
+    try:
+        with safe_open(path, "np") as stored:
+            return {name: stored.get_tensor(name) for name in stored.keys()}, stored.metadata() or {}  # noqa: SIM118
+    except (SafetensorError, TypeError) as error:
+        raise DmfError(f"{path} is cut short, or is not a safetensors file ({error}). {_ADVICE}") from error
+
+
+def _checksum(tensors: dict[str, Any]) -> str:
+    return hashlib.sha256(save(tensors)).hexdigest()
+
+
+def _serialise(model: Model) -> bytes:
+    network = model.network
+    tensors: dict[str, Any] = {
+        "float.feature_mean": np.ascontiguousarray(network.feature_mean, np.float64),
+        "float.feature_gain": np.ascontiguousarray(network.feature_gain, np.float64),
+    }
+    for n, (weights, biases) in enumerate(zip(network.weights, network.biases, strict=True)):
+        tensors[f"float.weights{n}"] = np.ascontiguousarray(weights, np.float32)
+        tensors[f"float.biases{n}"] = np.ascontiguousarray(biases, np.float32)
+    if network.basis is not None:
+        tensors["float.basis"] = np.ascontiguousarray(network.basis, np.float32)
+    codes, formats = model.integer.to_tensors() if model.integer else ({}, None)
+    tensors |= {f"integer.{name}": values for name, values in codes.items()}
+    description = {
+        "format_version": FORMAT_VERSION,
+        "kind": model.kind,
+        "link": model.link.to_dict(),
+        "layers": len(network.weights),
+        "integer": formats,
+        "checksum": _checksum(tensors),
+    }
+    return save(tensors, {_METADATA_KEY: json.dumps(description, sort_keys=True)})
+
+
+def _assemble(tensors: dict[str, Any], description: dict[str, Any]) -> Model:
+    if description["checksum"] != _checksum(tensors):
+        raise ValueError("its weights do not match their checksum")
+    kind, link, depth = description["kind"], LinkConfig.from_dict(description["link"]), description["layers"]
+    if kind not in KINDS:
+        raise ValueError(f"its kind is {kind!r}")
+    network = Network(
+        tensors["float.feature_mean"],
+        tensors["float.feature_gain"],
+        tuple(tensors[f"float.weights{n}"] for n in range(depth)),
+        tuple(tensors[f"float.biases{n}"] for n in range(depth)),
+        tensors["float.basis"] if kind == "dmf" else None,
+    )
+    _check_network(network, link)
+    if description["integer"] is None:
+        return Model(kind, link, network)
+    codes = {name.removeprefix("integer."): v for name, v in tensors.items() if name.startswith("integer.")}
+    integer = IntegerNetwork.from_tensors(codes, description["integer"])
+    if integer.offset_taps.shape[1] != link.tap_count or (integer.basis is None) != (network.basis is None):
+        raise ValueError("its integer network does not match its float one")
+    return Model(kind, link, network, integer)
+
+
+def _check_network(network: Network, link: LinkConfig) -> None:
+    basis = network.basis
+    outputs = 2 * link.tap_count if basis is None else 2 * (len(basis) + FEEDBACK_TAPS)
+    sizes = [FEATURE_COUNT, *map(len, network.biases[:-1]), outputs]
+    shapes: list[tuple[Any, tuple[int, ...]]] = [
+        (network.feature_mean, (FEATURE_COUNT,)),
+        (network.feature_gain, (FEATURE_COUNT,)),
+        *zip(network.weights, zip(sizes[1:], sizes, strict=False), strict=True),
+        *zip(network.biases, ((size,) for size in sizes[1:]), strict=True),
+        *([] if basis is None else [(basis, (len(basis), link.tap_count))]),
+    ]
+    if not all(array.shape == shape and np.isfinite(array).all() for array, shape in shapes):
+        raise ValueError(f"its layers must be finite and lead from the features to {link.tap_count} taps")
