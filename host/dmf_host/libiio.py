@@ -1,0 +1,110 @@
+"""Loading libiio, whose C library has no wheel, and opening a context with it."""
+
+import ctypes.util
+import errno
+import os
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cache
+from importlib import import_module
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from dmf.link.errors import DmfError
+from dmf_host.daq3 import ADC_DEVICE, DAC_DEVICE
+from dmf_host.errors import BoardError
+
+CHECKOUT_TOOLS = Path(__file__).resolve().parents[2] / ".tools"
+# A stalled read costs two of these and a failed reconnection 5 s, which libiio fixes: 10 s in all.
+TIMEOUT_S = 2.5
+
+# Given no address, libiio scans for a board and pyadi-iio contacts the host `analog`.
+_NAMED_BOARD = re.compile(
+    r"ip:(\w[\w.-]{0,252}|\[[\da-fA-F:.]{2,45}(%\w{1,15})?\])(:[1-9]\d{0,4})?|usb:\d+\.\d+(\.\d+)?|local:",
+    re.ASCII,
+)
+_INSTALL = (
+    "In a checkout of dmf, run `make setup`. Otherwise install libiio 0.24 to 0.26: "
+    "`apt install libiio0`, or `conda install -c conda-forge libiio-c=0.26`."
+)
+
+
+@cache
+def load_iio() -> ModuleType:
+    """Import pylibiio against the checkout's C library if there is one, and the system's if not.
+
+    pylibiio asks `find_library` at import and offers no other way in. Naming the one file keeps the rest of
+    `.tools/lib`, which has a Python and a C++ runtime of its own, off the loader's path.
+    """
+    search = ctypes.util.find_library
+    bundled = CHECKOUT_TOOLS / "lib" / "libiio.so.0"
+    library = str(bundled) if bundled.exists() else search("iio")
+    ctypes.util.find_library = lambda name: library if name == "iio" else search(name)
+    try:
+        return import_module("iio")
+    except (AttributeError, OSError) as error:
+        found = f"{library} does not suit pylibiio 0.25 ({error})" if library else "libiio is not installed"
+        raise DmfError(f"{found}. {_INSTALL}") from None
+    finally:
+        ctypes.util.find_library = search
+
+
+def check_uri(uri: str) -> None:
+    if not _NAMED_BOARD.fullmatch(uri):
+        raise DmfError(
+            f"the URI {uri!r} names no board, and dmf never searches for one. "
+            "Write it as ip:ADDRESS, ip:ADDRESS:PORT, usb:BUS.DEVICE.INTERFACE or local:."
+        )
+
+
+def open_daq3(uri: str) -> Any:
+    """An `adi.DAQ3`. pyadi-iio reports every failure as "No device found", so this digs out the cause."""
+    check_uri(uri)
+    load_iio()
+    import adi
+
+    try:
+        with _muted_stderr():
+            device = adi.DAQ3(uri)
+            device.ctx.set_timeout(round(TIMEOUT_S * 1000))
+    except Exception as error:
+        raise BoardError(
+            f"no board answers at {uri}: {describe(error.__context__ or error)}. "
+            "Check the address and the cable, and that the board has booted and runs iiod."
+        ) from None
+    names = [found.name or found.id for found in device.ctx.devices]
+    if missing := [name for name in (ADC_DEVICE, DAC_DEVICE) if name not in names]:
+        raise BoardError(
+            f"{uri} has no {' or '.join(missing)}; it lists {', '.join(names) or 'nothing'}. "
+            "Check that the DAQ3 is seated and that the SD card holds the DAQ3 design."
+        )
+    return device
+
+
+def describe(error: BaseException) -> str:
+    """The cause of a libiio error in words. libiio reports a timeout as a broken pipe."""
+    number = getattr(error, "errno", None)
+    if number in (errno.EPIPE, errno.ETIMEDOUT, errno.ECONNRESET):
+        return "the connection timed out or was closed"
+    if number in (errno.ENOENT, errno.ESRCH):  # getaddrinfo's codes, passed off as errno
+        return "there is no such address"
+    if number == errno.EBUSY:
+        return "another program is using the converter"
+    return os.strerror(number).lower() if number else str(error)
+
+
+@contextmanager
+def _muted_stderr() -> Iterator[None]:
+    """libiio prints its own line, such as `ERROR: READ LINE: -32`, before it returns an error."""
+    sys.stderr.flush()
+    saved = os.dup(2)
+    try:
+        with Path(os.devnull).open("wb") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        yield
+    finally:
+        os.dup2(saved, 2)
+        os.close(saved)
