@@ -29,6 +29,10 @@ class Convention:
         cycles = math.remainder(link.carrier_hz / link.symbol_rate_hz, 1) if self.running else 0.0
         return 2 * math.pi * (-cycles if self.flipped else cycles)
 
+    def carrier(self, link: LinkConfig) -> float:
+        """Radians by which the oriented taps' output turns when their window moves one sample later."""
+        return 2 * math.pi * link.carrier_hz / link.working_rate_hz * (-1 if self.flipped else 1)
+
     def orient(self, values: ComplexArray) -> ComplexArray:
         return values.conj() if self.flipped else values
 

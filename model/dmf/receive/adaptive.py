@@ -1,0 +1,92 @@
+"""The default receiver over a whole stream: search, lock, track, refit, lose lock and find it again."""
+
+import math
+
+from dmf.files.models import Model
+from dmf.link.config import LinkConfig
+from dmf.link.errors import NoFrameError
+from dmf.receive.acquisition import FRAME_BLOCKS, Acquisition, Lock
+from dmf.receive.feedback import BLOCK
+from dmf.receive.fitting import tap_space
+from dmf.receive.follower import HELD_BLOCKS, Follower
+from dmf.receive.guard import UnreadablePayloadError, choose, keep_proposal
+from dmf.receive.known import Known
+from dmf.receive.output import Output
+from dmf.receive.search import Search, leading
+from dmf.receive.steady import lookaround
+from dmf.receive.sync import CERTAIN, Match
+from dmf.receive.tape import Tape, Waiting
+
+_WORTH_A_LOOK = 14.0  # a match this surprising goes to the guard, which has more to judge it by
+_PATTERN_SYMBOLS = 128
+_STRIDE_BLOCKS = 512
+
+
+def run(
+    link: LinkConfig,
+    model: Model | None,
+    blind: bool,
+    has_neighbours: bool,
+    known: Known,
+    tape: Tape,
+    output: Output,
+) -> Waiting[None]:
+    step, margin = link.samples_per_symbol, lookaround(link)
+    search = Search(link, tape, known.preamble[:_PATTERN_SYMBOLS], known.train)
+    if model is None:
+        output.note("No trained model fits this link, so the receiver started from the CMF.")
+
+    def acquire(found: list[Match]) -> Waiting[tuple[Acquisition, Lock] | None]:
+        """The first of the matches that is a frame, under whichever convention opens its eye."""
+        closed = None
+        for match in leading(found):
+            if closed and abs(match.start - closed[0].near) > link.tap_count:
+                continue
+            yield from tape.wait_for(
+                match.start + 1.01 * (FRAME_BLOCKS * BLOCK + known.train) * step + margin
+            )
+            space = tap_space(link, has_neighbours, match.convention.flipped)
+            work = Acquisition(link, space, match.convention, tape, known.preamble, match.start)
+            certain = match.surprise > CERTAIN
+            lock = keep_proposal(work, model, certain) if blind and model else choose(work, model, certain)
+            if lock and lock.is_open:
+                return work, lock
+            closed = closed or (lock and (work, lock))
+        return closed
+
+    first, refusal = None, None
+    while not first:
+        if search.exhausted:
+            raise refusal or search.failure()
+        tape.release(search.place - BLOCK * step - margin)
+        try:
+            first = yield from acquire((yield from search.next_stretch(_WORTH_A_LOOK)))
+        except UnreadablePayloadError as error:
+            refusal = error
+
+    follower = Follower(*first, output, refits=not blind)
+    output.start_sample = first[1].position
+    output.note(*first[0].convention.notes())
+    search.tried = [first[0].convention]
+    search.place = first[0].near + known.train * step
+    # After a jolt the lock may be on the wrong quadrant or symbol, which only a preamble can show.
+    patience = 2 * max(link.frame_symbols, len(known.symbols)) * step
+
+    while not follower.finished:
+        if follower.position < follower.jolted_at + patience and not search.exhausted:
+            search.place = max(search.place, int(follower.position) - (HELD_BLOCKS - 2) * BLOCK * step)
+            found = yield from search.next_stretch(_WORTH_A_LOOK)
+            try:
+                again = yield from acquire(found)
+            except NoFrameError:
+                again = None
+            if again:
+                yield from follower.advance(again[1].position, math.inf)
+                follower.relock(*again)
+                search.place = again[0].near + known.train * step
+            else:
+                yield from follower.advance(search.place, math.inf)
+        else:
+            yield from follower.advance(follower.position + _STRIDE_BLOCKS * BLOCK * step, follower.jolted_at)
+        tape.release(follower.earliest_needed - margin)
+    follower.flush()

@@ -1,0 +1,250 @@
+"""The compiled inner loop of the default receiver: filter pair, decision feedback, timing and gain."""
+
+import math
+
+import numba
+import numpy as np
+
+from dmf.link.arrays import ComplexArray, FloatArray
+from dmf.link.resample import PHASES
+from dmf.receive.pair import filter_symbols
+from dmf.receive.simd import LANES, load, multiply_add, spread, store
+
+BLOCK = 64  # symbols that share one set of interpolated taps and one update of the loops
+FEEDBACK_TAPS = 6
+BAD_BLOCKS = 4  # this many in a row mean that lock is lost
+MAX_CLOCK_OFFSET = 2e-3
+_SMOOTHING = 1 / 16
+
+STATE = np.dtype(
+    [
+        ("position", float),  # of the next symbol's window, in samples
+        ("period", float),  # samples per symbol, as the transmitter's clock has it
+        ("gain", float),
+        ("gain_slope", float),  # relative change per block
+        ("mean", float),  # the samples' DC level
+        ("carrier", float),  # radians by which one sample of delay turns the output
+        ("turn", float),  # radians per symbol of a running carrier
+        ("phase", float),  # of a running carrier, at the next symbol
+        ("age", float),  # blocks' worth of evidence in the loops: the more, the slower they move
+        ("oldest", float),
+        ("smoothed_error", float),
+        ("stop_error", float),  # a smoothed error that ends the run
+        ("bad_error", float),  # a block above this error, or below `bad_power`, does not steer the loops
+        ("bad_power", float),
+        ("bad_blocks", float),
+    ]
+)
+LOG = np.dtype([(name, float) for name in ("position", "gain", "phase", "late", "error", "power")])
+_FAST = {"reassoc", "contract", "nsz", "nnan", "arcp"}
+
+
+@numba.njit(cache=True, nogil=True, fastmath={"contract"}, error_model="numpy")
+def run_blocks(
+    samples: FloatArray,
+    origin: int,
+    step: int,
+    branches: FloatArray,
+    table: FloatArray,
+    feedback: ComplexArray,
+    points: ComplexArray,
+    side: int,
+    forced: ComplexArray,
+    history: ComplexArray,
+    states: np.ndarray,
+    symbols: ComplexArray,
+    log: np.ndarray,
+) -> int:
+    """Fill `symbols` and `log` a block at a time, and return how many blocks were done.
+
+    `samples` begins at stream index `origin`. `branches` holds the I and Q taps between zeros as wide as
+    the interpolator `table`. The first decisions are replaced by `forced`. `history` is the latest
+    decisions, newest first. `side` is the levels per axis of a square constellation, or else 0.
+    """
+    state = states[0]
+    reach = table.shape[1]
+    width = branches.shape[1] - reach
+    moved, weights = np.empty((2, width), np.float32), np.empty(reach, np.float32)
+    forward, decided = np.empty(BLOCK, np.complex64), np.empty(BLOCK, np.complex64)
+    ramp = np.empty(BLOCK, np.complex64)
+    response = complex(branches[0].sum(), branches[1].sum())
+    for block in range(len(log)):
+        # The block is filtered at a whole stride, exact at its middle; the carrier's turn mends the rest.
+        drift = state.period - step
+        middle = state.position + drift * (BLOCK - 1) / 2
+        first = math.floor(middle) + 1 - reach // 2 - origin
+        if not 0 <= first <= len(samples) - (BLOCK - 1) * step - width:
+            return block
+        _move_taps(branches, table, middle - math.floor(middle), weights, moved)
+        filter_symbols(samples[first:], moved, step, forward.view(np.float32))
+        slope = state.carrier * drift
+        _fill_ramp(ramp, state.gain, -state.phase - slope * (BLOCK - 1) / 2, slope - state.turn)
+        _remove_and_turn(forward, np.complex64(state.mean * response), ramp)
+
+        soft, told = symbols[block * BLOCK :][:BLOCK], forced[block * BLOCK :][:BLOCK]
+        if side and not len(told):
+            _decide_square(forward, feedback, side, history, soft, decided)
+        else:
+            _decide_any(forward, feedback, points, told, history, soft, decided)
+        error, power, excess = _measure(forward, soft, decided)
+
+        late = excess.imag / state.carrier
+        entry = log[block]
+        entry.position, entry.gain, entry.phase = state.position, state.gain, state.phase
+        entry.late, entry.error, entry.power = late, error, power
+        state.position += BLOCK * state.period
+        state.phase = (state.phase + BLOCK * state.turn) % (2 * math.pi)
+        if error <= state.bad_error and power >= state.bad_power:
+            state.bad_blocks = 0
+            state.smoothed_error += _SMOOTHING * (error - state.smoothed_error)
+            _steer(state, step, late, excess.real)
+        else:
+            state.bad_blocks += 1
+        if state.bad_blocks >= BAD_BLOCKS or state.smoothed_error > state.stop_error:
+            return block + 1
+    return len(log)
+
+
+@numba.njit(inline="always")
+def _steer(state: np.record, step: int, late: float, too_loud: float) -> None:
+    """Two second-order loops, with the gains of a straight-line fit to the last `age` blocks."""
+    state.age = min(state.age + 1, state.oldest)
+    share = 1 / ((state.age + 1) * (state.age + 2))
+    direct, integral = (4 * state.age + 2) * share, 6 * share
+    state.position -= direct * late
+    period = state.period - integral * late / BLOCK
+    state.period = min(max(period, step * (1 - MAX_CLOCK_OFFSET)), step * (1 + MAX_CLOCK_OFFSET))
+    too_loud = min(max(too_loud, -0.3), 0.3)
+    state.gain_slope -= min(integral, 0.02) * too_loud
+    state.gain *= 1 + state.gain_slope - direct * too_loud
+
+
+@numba.njit(inline="always")
+def _move_taps(
+    branches: FloatArray, table: FloatArray, fraction: float, weights: FloatArray, moved: FloatArray
+) -> None:
+    reach, width = table.shape[1], moved.shape[1]
+    row = min(int(fraction * PHASES), PHASES - 1)
+    blend = np.float32(fraction * PHASES - row)
+    for k in range(reach):
+        weights[k] = table[row, k] + blend * (table[row + 1, k] - table[row, k])
+    for at in range(0, width, LANES):
+        i = q = spread(0)
+        for k in range(reach):
+            weight, source = spread(weights[k]), at + reach - k
+            i = multiply_add(load(branches, source), weight, i)
+            q = multiply_add(load(branches, source + width + reach), weight, q)
+        store(moved, at, i)
+        store(moved, at + width, q)
+
+
+@numba.njit(cache=True, fastmath=_FAST)
+def _fill_ramp(ramp: ComplexArray, size: float, phase: float, slope: float) -> None:
+    value, turn = size * complex(math.cos(phase), math.sin(phase)), complex(math.cos(slope), math.sin(slope))
+    for k in range(LANES):
+        ramp[k] = value
+        value *= turn
+    turn *= turn
+    turn *= turn
+    leap = np.complex64(turn * turn)
+    for k in range(LANES, BLOCK):
+        ramp[k] = ramp[k - LANES] * leap
+
+
+@numba.njit(cache=True, fastmath=_FAST)
+def _remove_and_turn(forward: ComplexArray, offset: np.complex64, ramp: ComplexArray) -> None:
+    for k in range(len(forward)):
+        forward[k] = (forward[k] - offset) * ramp[k]
+
+
+@numba.njit(cache=True, fastmath={"contract", "nnan", "nsz"})
+def _decide_square(
+    forward: ComplexArray,
+    feedback: ComplexArray,
+    side: int,
+    history: ComplexArray,
+    soft: ComplexArray,
+    decided: ComplexArray,
+) -> None:
+    """Works in units of the grid, from its corner, so that a decision is one rounding and one clamp."""
+    top, zero = np.float32(side - 1), np.float32(0)
+    spacing = np.float32(math.sqrt(6 / (side * side - 1)))
+    inverse, centre = np.float32(1) / spacing, np.complex64(complex(top / 2, top / 2))
+    f1, f2, f3, f4, f5, f6 = feedback[0], feedback[1], feedback[2], feedback[3], feedback[4], feedback[5]
+    offset = centre + centre * (f1 + f2 + f3 + f4 + f5 + f6)
+    for k in range(FEEDBACK_TAPS):
+        history[k] = _affine(history[k], inverse, centre)
+    d1, d2, d3, d4, d5, d6 = history[0], history[1], history[2], history[3], history[4], history[5]
+    for k in range(BLOCK):
+        early = _less(_less(_less(_affine(forward[k], inverse, offset), f6, d6), f5, d5), f4, d4)
+        value = _less(_less(_less(early, f3, d3), f2, d2), f1, d1)
+        level = complex(min(max(np.rint(value.real), zero), top), min(max(np.rint(value.imag), zero), top))
+        d1, d2, d3, d4, d5, d6 = level, d1, d2, d3, d4, d5
+        soft[k], decided[k] = value, level
+    for values in (soft.view(np.float32), decided.view(np.float32)):
+        for k in range(len(values)):
+            values[k] = (values[k] - centre.real) * spacing
+    for k in range(FEEDBACK_TAPS):
+        history[k] = decided[BLOCK - 1 - k]
+
+
+@numba.njit(inline="always")
+def _affine(value: complex, scale: float, offset: complex) -> complex:
+    return complex(value.real * scale + offset.real, value.imag * scale + offset.imag)
+
+
+@numba.njit(inline="always")
+def _less(value: complex, tap: complex, decision: complex) -> complex:
+    """value - tap * decision, in an order that makes four fused multiply-adds."""
+    return complex(
+        value.real - tap.real * decision.real + tap.imag * decision.imag,
+        value.imag - tap.imag * decision.real - tap.real * decision.imag,
+    )
+
+
+@numba.njit(cache=True, fastmath=_FAST)
+def nearest_point(points: ComplexArray, value: complex) -> complex:
+    best, least = points[0], np.inf
+    for point in points:
+        distance = (point.real - value.real) ** 2 + (point.imag - value.imag) ** 2
+        if distance < least:
+            best, least = point, distance
+    return best
+
+
+@numba.njit(cache=True, fastmath=_FAST)
+def _decide_any(
+    forward: ComplexArray,
+    feedback: ComplexArray,
+    points: ComplexArray,
+    told: ComplexArray,
+    history: ComplexArray,
+    soft: ComplexArray,
+    decided: ComplexArray,
+) -> None:
+    for k in range(BLOCK):
+        value = forward[k]
+        for lag in range(FEEDBACK_TAPS):
+            value -= feedback[lag] * history[lag]
+        for lag in range(FEEDBACK_TAPS - 1, 0, -1):
+            history[lag] = history[lag - 1]
+        soft[k] = value
+        decided[k] = history[0] = told[k] if k < len(told) else nearest_point(points, value)
+
+
+@numba.njit(cache=True, fastmath=_FAST, error_model="numpy")
+def _measure(
+    forward: ComplexArray, soft: ComplexArray, decided: ComplexArray
+) -> tuple[float, float, complex]:
+    """A block's mean squared error, its forward power, and the complex share by which that is too large."""
+    error = power = ideal = along = across = np.float32(0)
+    for k in range(len(forward)):
+        value, miss = forward[k], soft[k] - decided[k]
+        clean = value - miss
+        error += miss.real * miss.real + miss.imag * miss.imag
+        power += value.real * value.real + value.imag * value.imag
+        ideal += clean.real * clean.real + clean.imag * clean.imag
+        along += miss.real * clean.real + miss.imag * clean.imag
+        across += miss.imag * clean.real - miss.real * clean.imag
+    ideal += np.float32(1e-6)
+    return error / BLOCK, power / BLOCK, complex(along / ideal, across / ideal)

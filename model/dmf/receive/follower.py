@@ -1,0 +1,230 @@
+"""Keeping an equaliser on a signal, and knowing when it has gone."""
+
+import math
+
+import numpy as np
+
+from dmf.link.arrays import ComplexArray
+from dmf.link.qam import constellation, nearest_labels
+from dmf.receive.acquisition import Acquisition, Lock, closed_eye_error, lost_error
+from dmf.receive.feedback import BAD_BLOCKS, BLOCK, FEEDBACK_TAPS
+from dmf.receive.fitting import fit, past_symbols
+from dmf.receive.output import Output
+from dmf.receive.steady import Steady, lookaround
+from dmf.receive.sync import CERTAIN
+from dmf.receive.tape import Waiting
+from dmf.receive.tracker import NO_TRACE, Trace
+
+HELD_BLOCKS = 8  # output kept back, so that the start of a dropout or of a new frame can still replace it
+_FIT_BLOCKS = 64
+_FEWEST_FIT_BLOCKS = 8
+_QUIET_BLOCKS = 1 << 14  # between refits while the error holds steady
+_WORSE = 1.15  # smoothed error over the usual that calls for a refit
+_JOLT = 3.0  # one block's error over the usual that puts the lock in doubt
+_LEAST_ERROR = 1e-5
+
+
+class Follower:
+    """Emits one value for each symbol period, whatever happens: the slicer's input, or zero with no lock."""
+
+    def __init__(self, work: Acquisition, lock: Lock, output: Output, refits: bool) -> None:
+        self._link, self._tape, self._space = work.link, work.tape, work.space
+        self._output, self._refits = output, refits
+        self._held: ComplexArray = np.zeros(0, np.complex64)
+        self._locked_blocks, self._clock_sum = 0, 0.0
+        self._start(work, lock)
+
+    @property
+    def position(self) -> float:
+        return float(self._state["position"])
+
+    @property
+    def earliest_needed(self) -> float:
+        return self.position - (_FIT_BLOCKS + 2) * BLOCK * self._state["period"]
+
+    @property
+    def finished(self) -> bool:
+        return self._tape.ended and self._symbols_left() <= 0
+
+    def advance(self, target: float, calm_since: float) -> Waiting[None]:
+        """Decode up to the sample `target`, or until a jolt later than `calm_since`."""
+        while self.position < target and self.jolted_at <= calm_since and not self.finished:
+            blocks = math.ceil((target - self.position) / self._state["period"] / BLOCK)
+            blocks = BAD_BLOCKS if self._lost else min(blocks, self._until_refit)
+            yield from self._tape.wait_for(self._tracker.span(blocks)[1] + lookaround(self._link))
+            left = self._symbols_left()
+            if left <= 0:
+                return
+            blocks = min(blocks, -(-left // BLOCK))
+            if self._lost:
+                self._try_resuming(blocks, left)
+            else:
+                self._track(blocks, left)
+
+    def relock(self, work: Acquisition, lock: Lock) -> None:
+        """Change to a lock on a preamble that the output has just passed, or at least score from there."""
+        passed = round(
+            (self.position + min(self._symbols_left(), 0) * lock.period - lock.position) / lock.period
+        )
+        passed = min(max(passed, 0), len(self._held))
+        keeps_going = self._is_open and not self._lost and not lock.is_open
+        after = self._held[len(self._held) - passed :]
+        self._held = self._held[: len(self._held) - passed]
+        self.flush()
+        self._output.scoreboard.restart()
+        if keeps_going:
+            self._held = after
+        else:
+            self._start(work, lock)
+
+    def flush(self) -> None:
+        self._output.emit(self._held)
+        self._held = self._held[:0]
+
+    def _start(self, work: Acquisition, lock: Lock) -> None:
+        self._tracker = work.tracker(lock, frozen=not lock.is_open and not lock.can_steer)
+        self._state, self._forced = self._tracker.state, work.preamble
+        self._is_open, self._lost = lock.is_open, False
+        self.jolted_at = -math.inf if lock.is_open else math.inf
+        self._recent = NO_TRACE
+        self._tracker.history[:] = self._decisions_before(work, lock)
+        self._expect(lock.error, _QUIET_BLOCKS)
+        if not lock.is_open:
+            self._output.note(
+                "The eye is too closed for decision feedback, so a linear filter was used."
+                if self._refits
+                else "The predicted taps did not open the eye."
+            )
+
+    def _decisions_before(self, work: Acquisition, lock: Lock) -> ComplexArray:
+        """What the first symbols need fed back: the end of whatever came before, unless that was silence."""
+        early = work.tracker(lock, frozen=True)
+        early.skip(-BLOCK)
+        early.run(self._tape, 1)
+        misses = []
+        for history in (early.history, 0 * early.history):
+            trial = work.tracker(lock)
+            trial.history[:] = history
+            soft = trial.run(self._tape, 1, work.preamble).symbols
+            misses.append(np.linalg.norm(soft[:FEEDBACK_TAPS] - work.preamble[:FEEDBACK_TAPS]))
+        return early.history * (misses[0] < misses[1])
+
+    def _expect(self, error: float, until_refit: int) -> None:
+        self._usual, self._since_refit, self._until_refit = max(error, _LEAST_ERROR), 0, until_refit
+        self._state["smoothed_error"] = self._usual
+        if self._is_open:
+            self._state["bad_error"] = lost_error(self._link, min(self._usual, self._open_error))
+            self._state["stop_error"] = _WORSE * self._usual
+        self._output.taps, self._output.feedback_taps = (
+            self._tracker.equaliser.taps,
+            self._tracker.equaliser.feedback,
+        )
+
+    @property
+    def _open_error(self) -> float:
+        return lost_error(self._link, 0)
+
+    def _symbols_left(self) -> int:
+        """Windows that fit in the samples so far. The last may overhang by a quarter of a symbol."""
+        room = self._tape.length - self._link.tap_count - self.position
+        return math.floor(room / self._state["period"] + 1.25)
+
+    def _track(self, blocks: int, left: int) -> None:
+        trace = self._tracker.run(self._tape, blocks, self._forced)
+        self._forced = self._forced[len(trace.symbols) :]
+        self._hold(trace.symbols[:left])
+        trace = trace[: left // BLOCK]
+        self._recent = (
+            trace[-_FIT_BLOCKS:] if len(trace) >= _FIT_BLOCKS else (self._recent + trace)[-_FIT_BLOCKS:]
+        )
+        self._since_refit += len(trace)
+        self._until_refit = max(1, self._until_refit - len(trace))
+        if self._state["bad_blocks"] >= BAD_BLOCKS:
+            self._lose()
+        elif self.finished:
+            self._blank_dead_end(CERTAIN)
+        elif self._is_open and len(trace):
+            if trace.log["error"].max() > _JOLT * self._usual:
+                self.jolted_at = self.position
+            worse = self._state["smoothed_error"] > self._state["stop_error"]
+            if worse or self._until_refit == 1:
+                self._refit(worse)
+        if self._is_open and len(trace) > 1 and not self._lost:
+            self._locked_blocks += len(trace) - 1
+            self._clock_sum += trace.log["position"][-1] - trace.log["position"][0]
+            period = self._clock_sum / self._locked_blocks / BLOCK
+            self._output.clock_ppm = 1e6 * (self._link.samples_per_symbol / period - 1)
+
+    def _refit(self, worse: bool) -> None:
+        """Fit to the latest decisions. A worsening gets a short fit at once, and longer ones follow it."""
+        blocks = max(_FEWEST_FIT_BLOCKS, self._since_refit // 4 if worse else self._since_refit)
+        recent = self._recent[-min(blocks, _FIT_BLOCKS // 4 if worse else _FIT_BLOCKS) :]
+        follow_up = 2 * len(recent) if len(recent) < _FIT_BLOCKS else _QUIET_BLOCKS
+        error = float(recent.log["error"].mean())
+        if self._refits and len(recent) >= _FEWEST_FIT_BLOCKS:
+            error = min(error, self._fit_to(recent))
+        self._expect(error, follow_up)
+
+    def _fit_to(self, recent: Trace) -> float:
+        link, state, tracker = self._link, self._state, self._tracker
+        state["mean"] = self._tape.level(int(recent.log["position"][0]), int(self.position))[0]
+        steady = Steady(link, self._tape, state["mean"], recent.log, state["period"], state["turn"])
+        wanted = constellation(link)[nearest_labels(link, recent.symbols)]
+        rows = slice(FEEDBACK_TAPS, None)
+        inputs = steady.inputs(self._space.basis)
+        found = fit(self._space, inputs[rows], past_symbols(wanted)[rows], wanted[rows], tracker.equaliser)
+        tracker.load(found.equaliser)
+        return found.error / (1 - min(found.error, 0.5))
+
+    def _lose(self) -> None:
+        self._blank_dead_end(-math.inf)
+        self._lost, self.jolted_at, self._recent = True, math.inf, NO_TRACE
+        if len(self._forced):
+            self._forced = self._forced[:0]
+        if self._output.clock_ppm is not None:
+            self._state["period"] = link.samples_per_symbol / (1 + 1e-6 * self._output.clock_ppm)
+
+    def _blank_dead_end(self, least_odds: float) -> None:
+        """Zero the held symbols from where the signal most likely ended, if the log-odds are that high."""
+        link = self._link
+        tail = self._held[-(BAD_BLOCKS + 1) * BLOCK :]
+        errors = np.abs(tail - constellation(link)[nearest_labels(link, tail)]) ** 2
+        dead = max(closed_eye_error(link), 2 * self._usual)
+        odds = (errors * (1 / self._usual - 1 / dead)).clip(max=12) - math.log(dead / self._usual)
+        from_end = np.cumsum(np.append(0, odds[::-1]))
+        if from_end.max() > least_odds:
+            tail[len(tail) - int(from_end.argmax()) :] = 0
+
+    def _try_resuming(self, blocks: int, left: int) -> None:
+        """A blocked beam may come back where it left off, at another level, with no preamble to follow."""
+        state, tracker = self._state, self._tracker
+        before = state.copy()
+        state["bad_error"], state["bad_blocks"], state["gain_slope"] = -1, -math.inf, 0
+        power = np.median(tracker.run(self._tape, blocks).log["power"])
+        if self._is_open and blocks == BAD_BLOCKS and power > 1e-6:
+            for name in ("position", "phase"):
+                state[name] = before[name]
+            state["gain"] *= math.sqrt((tracker.equaliser.forward_power + self._usual) / power)
+            state["age"], state["bad_error"], state["stop_error"] = 3, math.inf, math.inf
+            trace = tracker.run(self._tape, blocks)
+            if trace.log["error"][blocks // 2 :].max() < min(before["bad_error"], 2 * self._usual):
+                state["period"], state["gain_slope"], state["age"] = before["period"], 0, 8
+                self._lost, self.jolted_at = False, self.position
+                self._expect(self._usual, _FIT_BLOCKS)
+                self._hold(
+                    np.where(np.repeat(trace.log["error"], BLOCK) < 2 * self._usual, trace.symbols, 0)[:left]
+                )
+                return
+        for name in before.dtype.names:
+            state[name] = before[name]
+        tracker.skip(blocks * BLOCK)
+        self._hold(np.zeros(min(blocks * BLOCK, left), np.complex64))
+
+    def _hold(self, symbols: ComplexArray) -> None:
+        kept = HELD_BLOCKS * BLOCK
+        if len(symbols) >= kept:
+            self.flush()
+        else:
+            symbols = np.concatenate([self._held, symbols])
+        self._output.emit(symbols[:-kept])
+        self._held = symbols[-kept:]
