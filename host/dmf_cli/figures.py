@@ -1,5 +1,181 @@
 """Commands that make tables and figures."""
 
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Annotated, Any
+
 import typer
 
+from dmf.link.errors import DmfError
+from dmf_cli import signal_options as shared
+from dmf_cli import sweep_options as options
+from dmf_cli.board import AdcOption, DacOption, LevelOption, UriOption
+from dmf_cli.options import LinkOption, chosen_link
+from dmf_cli.sweep_options import numbers, whole_numbers, words
+
 app = typer.Typer()
+
+# The options that only some sources of captures can honour, by parameter.
+_ONLY_FOR = {
+    "simulation": "cutoff power seed frames esn0 channel_file channel_cutoff clock_ppm jobs cluster",
+    "--uri": "cutoff power seed frames level dac_channel adc_channel",
+    "--captures": "known mapping rate channel dtype raw_channels variable jobs cluster",
+}
+
+
+@app.command()
+def sweep(
+    context: typer.Context,
+    out: Annotated[Path, typer.Option(metavar="FILE.csv", help="The table.")] = Path("sweep.csv"),
+    plot: options.Plots = None,
+    cutoff: options.Cutoffs = None,
+    power: options.Powers = None,
+    esn0: options.Esn0s = None,
+    qam: options.Orders = None,
+    receiver: options.Receivers = None,
+    seed: options.Seeds = None,
+    frames: options.Frames = 1,
+    link: LinkOption = None,
+    model: options.Models = None,
+    train_symbols: Annotated[
+        int | None, typer.Option(metavar="N", help="Known symbols to learn from.")
+    ] = None,
+    channel_file: shared.ChannelFileOption = None,
+    channel_cutoff: options.ChannelCutoffs = None,
+    clock_ppm: shared.ClockOption = 0.0,
+    uri: UriOption = None,
+    level: LevelOption = None,
+    dac_channel: DacOption = 1,
+    adc_channel: AdcOption = 1,
+    captures: options.Captures = None,
+    known: shared.KnownOption = None,
+    mapping: shared.MappingOption = None,
+    rate: shared.RateOption = None,
+    channel: shared.ChannelOption = None,
+    dtype: shared.DtypeOption = None,
+    raw_channels: shared.RawChannelsOption = 1,
+    variable: shared.VariableOption = None,
+    x: Annotated[str | None, typer.Option(metavar="COLUMN", help="What to plot against.")] = None,
+    by: Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="What tells curves apart.")] = None,
+    fec_limit: Annotated[float, typer.Option(metavar="BER", help="The most that the FEC corrects.")] = 3.8e-3,
+    fec_overhead: Annotated[float, typer.Option(metavar="PERCENT", help="Taken off the net rate.")] = 7.0,
+    jobs: options.Jobs = None,
+    cluster: options.Cluster = None,
+) -> None:
+    """Measure EVM, SNR, BER and net rate over many settings: simulated, on a board, or from saved captures.
+
+    A LIST is values with commas between, or FIRST:LAST:STEP. Run the same command again to resume.
+    """
+    from dmf.files.manifest import read_manifest
+    from dmf.files.results import Journal, write_rows
+    from dmf.files.waveforms import checked_suffix
+    from dmf.measure.curves import choose_axes, plot_sweep
+    from dmf.measure.plots import PLOT_SUFFIXES, save_figure
+    from dmf.measure.scoring import Fec, Scorer
+    from dmf.measure.sweep import run_sweep, titled_conditions
+    from dmf.measure.trials import Saved, Trial
+    from dmf_cli.sweep_trials import Bench, StoppedError, simulated_trials
+    from dmf_host.errors import ConnectionLostError
+
+    if uri and captures:
+        raise DmfError("--uri and --captures are two sources of captures; give one.")
+    _refuse_unused_options(context, "--uri" if uri else "--captures" if captures else "simulation")
+    checked_suffix(out, (".csv",))
+    plots = plot or [out.with_suffix(".pdf")]
+    for path in plots:
+        checked_suffix(path, PLOT_SUFFIXES)
+    config, fec = chosen_link(link), Fec(fec_limit, fec_overhead)
+    scorer = Scorer(
+        tuple(words(receiver)) or ("dmf", "cmf"), options.chosen_models(model), train_symbols, fec
+    )
+    axes: dict[str, list[Any]] = {
+        "cutoff": numbers("--cutoff", cutoff),
+        "channel_cutoff_hz": numbers("--channel-cutoff", channel_cutoff),
+        "power_dbm": numbers("--power", power),
+        "esn0_db": numbers("--esn0", esn0),
+        "qam": whole_numbers("--qam", qam) or [config.qam] * (not config.bands and not config.constellation),
+        "seed": whole_numbers("--seed", seed) or [0],
+    }
+    stack, inputs, files = ExitStack(), [captures, channel_file, *(known or [])], []
+    trials: list[Trial]
+    if captures:
+        if len(axes["qam"]) > 1:
+            raise DmfError("with --captures, give one --qam, or a qam column in the list.")
+        entries = read_manifest(captures)
+        order, reading = (
+            axes["qam"][0] if qam else None,
+            {"dtype": dtype, "raw_channels": raw_channels, "variable": variable},
+        )
+        symbols = [path.resolve() for path in known or []]
+        trials = [
+            Saved(e, config if link else None, order, symbols, mapping, rate, channel, reading)
+            for e in entries
+        ]
+        files = entries[0].titles_of_files
+        inputs += [entry.path(entry.columns[title]) for entry in entries for title in files]
+    elif uri:
+        settings = {"dac_channel": dac_channel, "adc_channel": adc_channel} | (
+            {} if level is None else {"level_dbfs": level}
+        )
+        trials, jobs = Bench(stack, uri, config, settings).trials(axes, frames), 1
+    else:
+        trials = simulated_trials(config, axes, channel_file, clock_ppm, frames)
+    if out.resolve() in {path.resolve() for path in inputs if path}:
+        raise DmfError(f"--out {out} would overwrite one of the inputs. Choose another name.")
+    for each in {trial.link for trial in trials} if link or not captures else ():
+        scorer.check(each)
+    x, curves = choose_axes([titled_conditions(trial) for trial in trials], x, by or [], files)
+
+    journal = Journal(out.with_name(f"{out.name}.partial"))
+    try:
+        with stack, _progress(len(trials)) as progress:
+            rows = run_sweep(
+                trials, scorer, jobs, cluster, journal, progress, (StoppedError, ConnectionLostError)
+            )
+    except BaseException:
+        if journal.path.exists():
+            typer.echo(
+                f"What is finished is kept in {journal.path}. Run the same command to resume.", err=True
+            )
+        raise
+    write_rows(out, rows)
+    figure = plot_sweep(rows, x, curves, fec)
+    for path in plots:
+        save_figure(figure, path)
+    journal.remove()
+    failed = [row for row in rows if row["status"] != "ok"]
+    print(f"Wrote {len(rows):,} rows to {out}, and their curves to {', '.join(map(str, plots))}.")
+    if len(failed) == len(rows):
+        raise DmfError(f"every row failed. The first: {failed[0]['message']}")
+    if failed:
+        print(f"{len(failed):,} of them are marked as failed. The first: {failed[0]['message']}")
+
+
+def _refuse_unused_options(context: typer.Context, source: str) -> None:
+    unused = {name for names in _ONLY_FOR.values() for name in names.split()} - {*_ONLY_FOR[source].split()}
+    for parameter in context.command.params:
+        if parameter.name in unused and context.params[parameter.name] not in (parameter.default, (), []):
+            raise DmfError(f"{parameter.opts[0]} has no meaning with {source}.")
+
+
+@contextmanager
+def _progress(total: int) -> Iterator[Callable[[int], object]]:
+    """A bar at a terminal, and a line for each tenth in a log."""
+    from rich.console import Console
+    from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
+
+    console, tenths = Console(stderr=True), set()
+    columns = BarColumn(), MofNCompleteColumn(), "captures", TimeRemainingColumn()
+    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
+        task = bar.add_task("", total=total)
+
+        def show(done: int) -> None:
+            bar.update(task, completed=done)
+            if done and not tenths:
+                console.print(f"Resuming after {done:,} of {total:,} captures.", highlight=False)
+            elif done and not console.is_terminal and 10 * done // total not in tenths:
+                console.print(f"{done:,} of {total:,} captures", highlight=False)
+            tenths.add(10 * done // total)
+
+        yield show

@@ -1,5 +1,196 @@
 """Commands that write and inspect waveforms and captures."""
 
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
+from dmf.link.errors import DmfError
+from dmf_cli import signal_options as shared
+from dmf_cli.options import LinkOption, QamOption, SeedOption, chosen_link
+
+if TYPE_CHECKING:
+    from dmf.link.arrays import FloatArray
+    from dmf.link.config import LinkConfig
+
 app = typer.Typer()
+
+_CAPTURE_RMS = 1 / 8  # of full scale, so that int16 never clips
+
+OutArgument = Annotated[
+    Path, typer.Argument(metavar="FILE", help="Ends in .npy, .csv, .mat, .sigmf-meta or .bin (int16).")
+]
+
+
+@app.command()
+def simulate(
+    out: OutArgument,
+    link_file: LinkOption = None,
+    qam: QamOption = None,
+    cutoff: shared.CutoffOption = None,
+    channel_file: shared.ChannelFileOption = None,
+    channel_cutoff_hz: shared.ChannelCutoffOption = None,
+    esn0_db: shared.Esn0Option = None,
+    power_dbm: shared.PowerOption = None,
+    clock_ppm: shared.ClockOption = 0.0,
+    frames: Annotated[int, typer.Option(metavar="N", min=1, help="Whole frames in the capture.")] = 1,
+    rate_hz: Annotated[
+        float | None, typer.Option("--rate", metavar="HZ", help="The capture's rate. Default: the link's.")
+    ] = None,
+    symbols_file: Annotated[
+        Path | None, typer.Option("--symbols", metavar="FILE", help="Also write one frame's symbols.")
+    ] = None,
+    seed: SeedOption = 0,
+) -> None:
+    """Write a simulated capture of dmf's own frame."""
+    from dmf.files.waveforms import write_samples, write_symbols
+    from dmf.link.frame import frame_symbols
+    from dmf.link.playback import Playback
+    from dmf.link.simulator import Simulator
+
+    link = chosen_link(link_file, qam)
+    symbol_files = _symbol_files(symbols_file, out, link) if symbols_file else []
+    channel = shared.chosen_channel(link, cutoff, channel_file, channel_cutoff_hz)
+    simulator = Simulator(link, channel, shared.chosen_esn0_db(esn0_db, power_dbm), clock_ppm, seed=seed)
+    playback = Playback(simulator, frames, rate_hz)
+    sent = [frame_symbols(link, band) for band in range(len(link.split()))]
+    written = write_samples(out, _at_capture_level(playback.chunks()), playback.rate_hz, link, sent)
+    for path, symbols in zip(symbol_files, sent, strict=False):
+        write_symbols(path, symbols)
+    print(
+        f"Wrote {written}: {frames:,} frame{'s' * (frames > 1)} in {playback.length:,} samples "
+        f"at {_in_units(playback.rate_hz, 'S/s')}, with Es/N0 at {simulator.esn0_db:.3g} dB."
+    )
+    _say_how_to_decode(written, link_file, qam, rate_hz, [])
+
+
+@app.command()
+def transmit(
+    out: OutArgument,
+    link_file: LinkOption = None,
+    qam: QamOption = None,
+    rate_hz: Annotated[
+        float | None, typer.Option("--rate", metavar="HZ", help="The AWG's sample rate. Default: the link's.")
+    ] = None,
+    max_length: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="The most samples that the AWG holds.")
+    ] = None,
+    multiple: Annotated[
+        int, typer.Option(metavar="N", min=1, help="Make the length a multiple of this.")
+    ] = 1,
+    cutoff: shared.CutoffOption = None,
+    peak: Annotated[
+        float, typer.Option(metavar="F", help="The largest sample, as a share of full scale.")
+    ] = 0.9,
+    symbols_file: Annotated[
+        Path | None,
+        typer.Option("--symbols", metavar="FILE", help="Where the symbols go. Default: beside the waveform."),
+    ] = None,
+) -> None:
+    """Write a seamless loop for a DAC or an AWG, and its symbols."""
+    from dmf.files.waveforms import SYMBOL_SUFFIXES, write_samples, write_symbols
+    from dmf.link.channels import band_limit, filter_loop
+    from dmf.link.transmitter import make_loop, retimed
+
+    if not 0 < peak <= 1:
+        raise DmfError(f"--peak is {peak:g}; it must be above 0 and at most 1.")
+    link = chosen_link(link_file, qam)
+    suffix = out.suffix if out.suffix.lower() in SYMBOL_SUFFIXES else ".npy"
+    symbol_files = _symbol_files(symbols_file or out.parent / f"{out.stem}-symbols{suffix}", out, link)
+    loop = make_loop(link, rate_hz, max_length, multiple)
+    samples = loop.samples
+    if cutoff is not None:
+        samples = filter_loop(samples, retimed(link, band_limit(link, cutoff), loop.rate_hz))
+    samples = samples / abs(samples).max() * peak
+    written = write_samples(out, [samples], loop.rate_hz, link, loop.symbols, bare=True)
+    print(
+        f"Wrote {written}: {len(samples):,} samples. Play them in a loop at {_in_units(loop.rate_hz, 'S/s')}."
+    )
+    for path, symbols in zip(symbol_files, loop.symbols, strict=True):
+        write_symbols(path, symbols)
+        print(f"Wrote {path}: {len(symbols):,} symbols.")
+    if abs(loop.rate_error_ppm) > 0.1:
+        print(f"To close the loop, the symbol rate is {loop.rate_error_ppm:+.2g} ppm from the link's.")
+    _say_how_to_decode(Path("CAPTURE"), link_file, qam, None, [] if loop.whole_frames else symbol_files)
+
+
+@app.command()
+def inspect(
+    path: shared.CaptureArgument,
+    rate_hz: shared.RateOption = None,
+    dtype: shared.DtypeOption = None,
+    raw_channels: shared.RawChannelsOption = 1,
+    variable: shared.VariableOption = None,
+    link_file: LinkOption = None,
+    plot: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Plot each channel's spectrum: .png, .pdf or .svg.")
+    ] = None,
+) -> None:
+    """Show what is read from a capture: samples, channels, rate and clipping."""
+    from dmf.files.captures import read_capture
+    from dmf.measure.levels import measure_levels
+
+    if rate_hz is not None and not 0 < rate_hz <= 1e13:
+        raise DmfError(f"--rate is {rate_hz:g}; it is in Hz, above 0.")
+    capture = read_capture(path, dtype, raw_channels, variable)
+    link = chosen_link(link_file, None, capture.link)
+    levels = [measure_levels(capture.chunks(channel)) for channel in range(1, capture.channels + 1)]
+    source = (
+        "from the file" if capture.rate_hz else "from --rate" if rate_hz else "assumed: the file states none"
+    )
+    rate_hz = capture.rate_hz or rate_hz or link.sample_rate_hz
+    print(f"File       {capture.name}")
+    print(f"Samples    {capture.length:,}, which last {_in_units(capture.length / rate_hz, 's', 4)}")
+    print(f"Channels   {capture.channels}")
+    print(f"Rate       {_in_units(rate_hz, 'S/s')} ({source})")
+    if capture.link:
+        orders = ", ".join(f"{band.qam}-QAM" for band in capture.link.split())
+        print(f"Link       {orders}{', with the symbols sent' * (capture.known is not None)}")
+    for channel, level in enumerate(levels, 1):
+        clipping = (
+            f"{level.clipped:,} samples ({level.clipped / capture.length:.2%})" if level.clipped else "none"
+        )
+        print(
+            f"Channel {channel:<2} {level.lowest:.5g} to {level.highest:.5g}, mean {level.mean:.4g}, "
+            f"RMS {level.rms:.4g}, clipping: {clipping}"
+        )
+    for note in capture.notes:
+        print(f"Note       {note}")
+    if plot:
+        from dmf.measure.plots import plot_capture, save_figure
+
+        save_figure(plot_capture(capture, rate_hz, link), plot)
+        print(f"Wrote {plot}.")
+
+
+def _symbol_files(path: Path, out: Path, link: "LinkConfig") -> list[Path]:
+    from dmf.files.waveforms import symbol_paths
+
+    paths = symbol_paths(path, link)
+    if out.resolve() in map(Path.resolve, paths):
+        raise DmfError(f"the samples and the symbols would both go to {out}; give --symbols another name.")
+    return paths
+
+
+def _at_capture_level(chunks: Iterator["FloatArray"]) -> Iterator["FloatArray"]:
+    gain = 0.0
+    for chunk in chunks:
+        gain = gain or _CAPTURE_RMS / float(chunk.std())
+        yield gain * chunk
+
+
+def _in_units(value: float, unit: str, digits: int = 9) -> str:
+    prefixes = {1e9: "G", 1e6: "M", 1e3: "k", 1: "", 1e-3: "m", 1e-6: "u", 1e-9: "n"}
+    scale = next((scale for scale in prefixes if value >= scale * (1 - 1e-9)), 1e-9)
+    return f"{value / scale:.{digits}g} {prefixes[scale]}{unit}"
+
+
+def _say_how_to_decode(
+    capture: Path, link_file: Path | None, qam: int | None, rate_hz: float | None, known: list[Path]
+) -> None:
+    flags = [("--link", link_file), ("--qam", qam), ("--rate", rate_hz and f"{rate_hz:.12g}")]
+    flags += [("--known", path) for path in known]
+    words = [word for flag, value in flags if value for word in (flag, str(value))]
+    print(f"Decode with: {shlex.join(['dmf', 'receive', str(capture), *words])}")

@@ -79,6 +79,13 @@ def is_axis(values: RealArray, title: str = "") -> bool:
     return bool(steps.min() >= 0 < steps.max() and np.corrcoef(values, np.arange(len(values)))[0, 1] > 0.95)
 
 
+def leading_axes(titled: list[tuple[str, RealArray]]) -> int:
+    """How many of the first columns are axes. The last never is."""
+    return next(
+        (k for k, (title, values) in enumerate(titled[:-1]) if not is_axis(values, title)), len(titled) - 1
+    )
+
+
 class TimeAxis:
     """Fits a line to a column of times, fed in pieces, so that their rounding averages out."""
 
@@ -127,10 +134,11 @@ class TimeAxis:
         ):
             return stated_hz
         rate = 1 / (step * (self._unit_s or 1))
-        doubt = 1e-9 + (widest - self._narrowest_step) / span
+        spread = (widest - self._narrowest_step) / span
+        doubt = 3e-8 + spread / 10 + spread**2  # how far the fit may be out
         if stated_hz:
             rate *= 1 if self._unit_s else 1000 ** max(0, round(math.log(stated_hz / rate, 1000)))
-            if math.isclose(stated_hz, rate, rel_tol=doubt / 10 + doubt**2):
+            if math.isclose(stated_hz, rate, rel_tol=doubt):
                 return stated_hz
         rounded = float(f"{rate:.4g}")
-        return rounded if math.isclose(rounded, rate, rel_tol=doubt / 10 + doubt**2) else rate
+        return rounded if math.isclose(rounded, rate, rel_tol=doubt) else rate

@@ -9,7 +9,7 @@ from threading import Lock
 
 import numpy as np
 
-from dmf.files.rates import TimeAxis, header_settings, is_axis, stated_rate_hz
+from dmf.files.rates import TimeAxis, header_settings, is_axis, leading_axes, stated_rate_hz
 from dmf.files.samples import MAX_CHANNELS, Capture, Column, require_real
 from dmf.files.table import Table
 from dmf.link.arrays import RealArray
@@ -40,19 +40,13 @@ class _Spool:
 
 def read_scope_text(path: Path) -> Capture:
     table = Table(path)
-    stated_hz = stated_rate_hz(header_settings(table.header + table.margin))
+    stated_hz = stated_rate_hz(header_settings(table.layout.header + table.layout.margin))
     blocks = table.blocks()
     first = next(blocks)
-    titles = table.titles
-    if len(first) > MAX_CHANNELS:  # a vector in each row
-        first, blocks = list(table.read()), iter(())
-        titles = [""] * len(first)
-        if len(first) > MAX_CHANNELS:
-            raise DmfError(
-                f"{path} has over {MAX_CHANNELS} rows and columns; put each channel in one column."
-            )
-    axes = [k for k, values in enumerate(first) if len(first) > 1 and is_axis(values, titles[k])]
-    axes = axes[:1] if len(axes) == len(first) else axes
+    titles = table.layout.titles
+    if len(first) > 2 * MAX_CHANNELS:
+        raise DmfError(f"{path} has {len(first)} columns; the limit is {MAX_CHANNELS} channels.")
+    axes = _axis_columns(first, titles)
     spools = {k: _Spool(_IN_MEMORY_BYTES // len(first)) for k in range(len(first)) if k not in axes}
     times = {k: TimeAxis(titles[k], table.place) for k in axes}
     length = 0
@@ -69,6 +63,18 @@ def read_scope_text(path: Path) -> Capture:
         )
     channels = [Column(length, np.dtype(np.float32), spool.fetch) for spool in spools.values()]
     return Capture(channels, rate_hz, str(path), notes=notes)
+
+
+def _axis_columns(columns: list[RealArray], titles: list[str]) -> list[int]:
+    """The leading columns that count rows or time, and any that repeat them for a later channel."""
+    count = leading_axes(list(zip(titles, columns, strict=True)))
+    return [
+        k
+        for k, values in enumerate(columns[:-1])
+        if k < count
+        or (count and titles[k] in ("", titles[count - 1]) and is_axis(values, titles[k]))
+        or any(np.array_equal(values, axis) for axis in columns[:count])
+    ]
 
 
 def _measured_rows(

@@ -4,8 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dmf.files.rates import header_settings, is_axis
-from dmf.files.samples import MAX_CHANNELS
+from dmf.files.rates import header_settings, leading_axes
 from dmf.files.table import Table
 from dmf.files.text import PathLike, existing_file
 from dmf.files.variables import ARRAY_SUFFIXES, read_variables
@@ -41,13 +40,9 @@ def read_vectors(path: PathLike) -> Vectors:
                 raise DmfError(f"{path} has {values[finite.argmin()]} as value {finite.argmin() + 1:,}.")
     else:
         table = Table(file)
-        settings, values = header_settings(table.header), table.read()
-        is_in_rows = len(values) == 1 or values.shape[1] > max(len(values), MAX_CHANNELS // 4)
-        named = (
-            [("", row) for row in values] if is_in_rows else list(zip(table.titles, values.T, strict=True))
-        )
+        settings, values = header_settings(table.layout.header), table.read()
+        is_one_row = len(values) == 1
+        named = [("", values[0])] if is_one_row else list(zip(table.layout.titles, values.T, strict=True))
     named = [(name, values if values.imag.any() else values.real) for name, values in named]
-    count = 0
-    while count < len(named) - 1 and is_axis(named[count][1], named[count][0]):
-        count += 1
+    count = leading_axes(named)
     return Vectors(named[count:], named[:count], settings)

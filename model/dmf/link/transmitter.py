@@ -10,6 +10,7 @@ from dmf.link.config import LinkConfig
 from dmf.link.errors import DmfError
 from dmf.link.frame import frame_symbols
 from dmf.link.pulse import modulate
+from dmf.link.qam import random_symbols
 
 MAX_LOOP_SAMPLES = 1 << 26
 _USUAL_LOOP_SAMPLES = 1 << 22  # with no stated limit, frames repeat up to this length to make the rate exact
@@ -35,24 +36,49 @@ def band_gains(link: LinkConfig) -> list[float]:
     return [math.sqrt(rate / sum(rates)) for rate in rates]
 
 
-def make_loop(
-    link: LinkConfig, rate_hz: float | None = None, max_length: int | None = None, multiple: int = 1
-) -> Loop:
-    """The fewest whole frames that fit the limits, or else as much of a frame as does.
-
-    A loop holds a whole number of symbols and of samples, so it is resampled exactly, by Fourier series.
-    """
-    from scipy import fft
-
+def checked_rate(link: LinkConfig, rate_hz: float | None) -> float:
+    """A rate that holds the band; by default the link's own."""
     rate_hz = link.sample_rate_hz if rate_hz is None else rate_hz
     if not 1.999 * link.band_edges_hz[1] <= rate_hz <= 1e13:
         raise DmfError(
             f"the rate is {rate_hz:g} Hz, but the band reaches {link.band_edges_hz[1]:g} Hz. "
             f"It must be at least {2 * link.band_edges_hz[1]:g}."
         )
+    return rate_hz
+
+
+def retimed(link: LinkConfig, taps: FloatArray, rate_hz: float) -> FloatArray:
+    """A channel at the link's working rate, as taps at another rate with the same response in the band."""
+    step = link.working_rate_hz / rate_hz
+    if len(taps) == 1 or math.isclose(step, 1, rel_tol=1e-9):
+        return taps
+    from dmf.link.resample import resample
+
+    padded = np.pad(taps, math.ceil(64 * max(step, 1)))
+    return step * resample(padded, step, link.band_edges_hz[1] / link.working_rate_hz)
+
+
+def make_loop(
+    link: LinkConfig,
+    rate_hz: float | None = None,
+    max_length: int | None = None,
+    multiple: int = 1,
+    rng: np.random.Generator | None = None,
+) -> Loop:
+    """The fewest whole frames that fit the limits, or else as much of a frame as does.
+
+    A loop holds a whole number of symbols and of samples, so it is resampled exactly, by Fourier series.
+    With `rng`, random symbols follow the first preamble, so that no two loops are alike.
+    """
+    from scipy import fft
+
+    rate_hz = checked_rate(link, rate_hz)
     length, counts, error_ppm = _plan(link, rate_hz, max_length, multiple)
     bands = link.split()
     symbols = [np.resize(frame_symbols(link, number), count) for number, count in enumerate(counts)]
+    if rng:
+        for band, sent in zip(bands, symbols, strict=True):
+            sent[band.preamble_symbols :] = random_symbols(band, len(sent) - band.preamble_symbols, rng)
     samples = np.zeros(length, np.float32)
     for band, sent, gain in zip(bands, symbols, band_gains(link), strict=True):
         wave = modulate(band, sent)
@@ -60,7 +86,7 @@ def make_loop(
             wave = fft.irfft(fft.rfft(wave, norm="forward"), length, norm="forward")
         samples += np.float32(gain) * wave
     whole = all(count % band.frame_symbols == 0 for band, count in zip(bands, counts, strict=True))
-    return Loop(samples, rate_hz, symbols, whole, error_ppm)
+    return Loop(samples, rate_hz, symbols, whole and not rng, error_ppm)
 
 
 def _plan(
@@ -94,7 +120,7 @@ def _plan(
     if worst_ppm.min(initial=np.inf) > _WORST_PPM:
         raise DmfError(
             f"no seamless loop at {rate_hz:g} Hz fits in {limit:,} samples in multiples of {multiple:,}: "
-            f"it needs {math.ceil((fewest * ratios).max()):,} samples or more, and a whole number of symbols. "
+            f"it needs at least {math.ceil((fewest * ratios).max()):,} samples, and whole symbols. "
             "Allow a greater length, or choose a rate that is a multiple of the symbol rate."
         )
     best = int(np.argmin(np.maximum(worst_ppm, _EXACT_PPM)))

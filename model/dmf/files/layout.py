@@ -1,0 +1,131 @@
+"""Finding a table of numbers by its structure, among titles, settings and blank rows."""
+
+import re
+from collections import Counter
+
+from dmf.files.text import split_cells, stated_delimiters, to_number
+from dmf.link.errors import DmfError
+
+_SAMPLE_LINES = 200
+_SIDE_SETTINGS_LINES = 40
+_WIDE = 16
+
+
+class Layout:
+    """Where the numbers are in the start of a text, and what stands above and beside them."""
+
+    def __init__(self, name: str, text: str) -> None:
+        self._name = name
+        lines = text.split("\n")
+        sample = _last_lines_with_digits(lines)
+        self.delimiter = self._find_delimiter(stated_delimiters(text), sample, lines)
+        rows = [split_cells(line, self.delimiter) for line in sample]
+        self._width = max(map(len, rows), default=0)
+        self.is_in_rows = self._width > max(_WIDE, 8 * sum(len(row) > _WIDE for row in rows))
+        if self.is_in_rows:
+            return
+        self.columns = _number_columns(rows)
+        if not self.columns:
+            raise DmfError(f"{name} holds no numbers: it starts {text.strip()[:40]!r}.")
+        cells = [[row[k] for row in rows if k < len(row)] for k in self.columns]
+        self.decimal_mark = (
+            "," if any("," in cell and to_number(cell) for column in cells for cell in column) else "."
+        )
+        for column in cells:
+            self._refuse_digit_groups(column)
+        count = self._count_header_lines(lines, 2 * sum(not row[0] for row in rows) > len(rows))
+        self.header = [split_cells(line, self.delimiter) for line in lines[:count]]
+        self.margin = [
+            [cell for k, cell in enumerate(split_cells(line, self.delimiter)) if k not in self.columns]
+            for line in lines[count:][:_SIDE_SETTINGS_LINES]
+        ]
+
+    @property
+    def titles(self) -> list[str]:
+        """For each column, the text of the two rows above it: its name and often its unit."""
+        rows = [row for row in self.header if any(row)][-2:]
+        if self.delimiter == " ":  # a name may hold spaces, and then only the first is sure of its column
+            rows = [re.sub(r" (?=[(\[])", "", " ".join(row).lstrip("#% ")).split() for row in rows[-1:]]
+            rows = [row if len(row) == self._width else [*row[:1], *[" "] * self._width] for row in rows]
+        last = self.columns[-1]
+        rows = [row for row in rows if len(row) > last and (row[last] or row is rows[-1])]
+        return [" ".join(row[k] for row in rows).strip("#% ") for k in self.columns]
+
+    def cells(self, line: str) -> list[str]:
+        """A line's cells in the columns of numbers: fewer if it stops early, none if blank or a comment."""
+        row = split_cells(line, self.delimiter)
+        cells = [row[k] for k in self.columns if k < len(row)]
+        is_comment = line.lstrip()[:1] in "#%" and not re.match(
+            r"\s*#([A-Z/]+[0!?]|N/A|#+\s*$|##+[,;\t])", line
+        )
+        return cells if any(cells) and not is_comment else []
+
+    def _find_delimiter(self, candidates: tuple[str, ...], sample: list[str], lines: list[str]) -> str:
+        def numbers_less_words(delimiter: str) -> int:
+            rows = (
+                [to_number(cell) for cell in split_cells(line[:2000], delimiter) if cell] for line in sample
+            )
+            return sum(max(0, 2 * len(row) - 3 * row.count(None)) for row in rows)
+
+        best = max(candidates, key=numbers_less_words)
+        return ";" if best == "," and len(candidates) > 1 and self._commas_are_decimal(lines) else best
+
+    def _commas_are_decimal(self, lines: list[str]) -> bool:
+        """Tell one column of values such as 3,25 from two columns of whole numbers."""
+        lines = [line.strip() for line in lines if line.strip(", \t")]
+        rows = [line for line in lines if re.fullmatch(r"[-+\d.,eE\s]*\d[,\s]*", line[:100])][-1000:]
+        parts = [re.fullmatch(r"([+-]?\d+)(?:,(\d+))?([eE][+-]?\d+)?", row) for row in rows]
+        pairs = [part for part in parts if part and part[2]]
+        if not pairs or None in parts:
+            return False
+        if len(parts) > len(pairs) + 1 or any(p[1] == "-0" or p[3] or re.match(r"0\d", p[2]) for p in pairs):
+            return True
+        is_counting = len(pairs) > 2 and all(int(p[1]) == int(pairs[0][1]) + k for k, p in enumerate(pairs))
+        if is_counting or sum(len(part[2]) > 1 for part in pairs) > 100:  # no fraction started with 0
+            return False
+        if names := next(
+            (line for line in lines[: lines.index(rows[0])][::-1] if re.search("[a-zA-Z]", line)), ""
+        ):
+            return "," not in names
+        raise DmfError(
+            f"{self._name} has rows such as {pairs[0][0]!r}, which may be one number or two. "
+            "Add a first line that names each column."
+        )
+
+    def _refuse_digit_groups(self, cells: list[str]) -> None:
+        whole = [cell for cell in cells if re.fullmatch(r"[+-]?\d{1,18}", cell)]
+        grouped = [cell for cell in cells if re.fullmatch(r"[+-]?[1-9]\d{0,2}[.,]\d{3}", cell)]
+        rest = [cell for cell in set(cells) - {*whole, *grouped} if to_number(cell) is not None]
+        if grouped and not rest and any(100 <= abs(int(cell)) < 1000 for cell in whole):
+            raise DmfError(
+                f"{self._name} has values such as {grouped[0]!r} among whole numbers, so the mark may "
+                "separate thousands. Save it without thousands separators."
+            )
+
+    def _count_header_lines(self, lines: list[str], left_is_empty: bool) -> int:
+        """The lines above the first row of numbers, which may be a row with a value missing."""
+        first = None
+        for number, line in enumerate(lines):
+            row, cells = split_cells(line, self.delimiter), self.cells(line)
+            values = [to_number(cell) for cell in cells if cell]
+            is_setting = any(row[:1]) and self.columns[0] == 1 and left_is_empty
+            is_numbering = self.columns[0] == 0 and row == ["", *map(str, range(len(row) - 1))]
+            if None in values or is_setting or is_numbering:
+                first = None
+            elif len(values) == len(self.columns):
+                return number if first is None else first
+            elif first is None and len(cells) == len(self.columns):
+                first = number
+        raise DmfError(f"{self._name} has no row with a number in each of its {len(self.columns)} columns.")
+
+
+def _last_lines_with_digits(lines: list[str]) -> list[str]:
+    """Where to look for the table's shape: past the header, and not in comments."""
+    return [line for line in lines if re.match(r"\s*(?![#%\s]).*?\d", line)][-_SAMPLE_LINES:]
+
+
+def _number_columns(rows: list[list[str]]) -> list[int]:
+    """The columns that hold a number about as often as the fullest one does."""
+    counts = Counter(k for row in rows for k, cell in enumerate(row) if to_number(cell) is not None)
+    most = max(counts.values(), default=0)
+    return sorted(k for k, count in counts.items() if 2 * count > most)

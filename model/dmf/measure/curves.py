@@ -1,0 +1,203 @@
+"""A sweep's rows as curves of EVM and BER."""
+
+import math
+import re
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import cycle
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from dmf.files.manifest import plain_title
+from dmf.files.results import Row
+from dmf.files.text import to_number
+from dmf.link.errors import DmfError
+from dmf.measure.plots import GREY, INK, PALETTE, RECEIVER_COLOURS, literal, styled
+from dmf.measure.scoring import Fec, ber_bounds
+
+AXIS_LABELS = {
+    "cutoff": "Cutoff (share of the bandwidth)",
+    "channel_cutoff_hz": "Channel's cutoff (Hz)",
+    "power_dbm": "Received optical power (dBm)",
+    "esn0_db": "Es/N0 (dB)",
+    "qam": "QAM order",
+}
+_LEGEND_FORMS = {
+    "cutoff": "cutoff {}",
+    "power_dbm": "{} dBm",
+    "esn0_db": "{} dB",
+    "qam": "{}-QAM",
+    "receiver": "{}",
+}
+_REPEAT_TITLE = re.compile(
+    r"(seed|run|repeat|repetition|trial|take|shot|no|n|id|index|number)(_(no|id|number))?|"
+)
+_LINES = [("-", "o"), ("--", "s"), (":", "D"), ("-.", "^"), ((0, (5, 1, 1, 1, 1, 1)), "P")]
+_LOWEST_BER = 1e-12
+_MOST_IN_LEGEND = 24
+
+
+@dataclass(frozen=True)
+class Pooled:
+    """Rows that repeat one measurement, taken together. With none that decoded, the figures are NaN."""
+
+    evm_percent: float
+    ber: float
+    bit_errors: int
+    bits: int  # 0 where the BER is an estimate
+    failed: int
+
+
+def pool(rows: Sequence[Row]) -> Pooled:
+    good = [row for row in rows if row["status"] == "ok"]
+    if not good:
+        return Pooled(math.nan, math.nan, 0, 0, len(rows))
+    bits, errors = sum(row["bits"] for row in good), sum(row["bit_errors"] or 0 for row in good)
+    evm = math.sqrt(np.mean([row["evm_percent"] ** 2 for row in good]))
+    ber = errors / bits if bits else float(np.mean([row["ber"] for row in good]))
+    return Pooled(evm, ber, errors, bits, len(rows) - len(good))
+
+
+def grouped(rows: Sequence[Row], titles: Sequence[str]) -> dict[tuple[Any, ...], list[Row]]:
+    groups = defaultdict(list)
+    for row in rows:
+        groups[tuple(row.get(title) for title in titles)].append(row)
+    return dict(groups)
+
+
+def choose_axes(
+    conditions: Sequence[Row], x: str | None = None, by: Sequence[str] = (), files: Sequence[str] = ()
+) -> tuple[str, list[str]]:
+    """The column to plot against, and those that tell curves apart. `files` are columns that do neither.
+
+    By default x is the column of numbers with the most values, and any column that tells two rows at
+    one x apart makes separate curves, unless it only numbers the repeats.
+    """
+    titles = list(conditions[0])
+    spelled = {plain_title(title): title for title in titles} | {title: title for title in titles}
+    for title in {x, *by} - {None, *spelled}:
+        raise DmfError(f"there is no column {title!r} to plot. The columns are: {', '.join(titles)}.")
+    derived = {"esn0_db"} if "power_dbm" in titles else set()
+    usable = [
+        t for t in titles if t not in {*files, *derived} and not _REPEAT_TITLE.fullmatch(plain_title(t))
+    ]
+
+    def merit(title: str) -> tuple[bool, bool, int]:
+        values = {row[title] for row in conditions} - {None, ""}
+        return len(values) > 1, all(_number(value) is not None for value in values), len(values)
+
+    x = spelled[x] if x else max(usable or titles, key=merit)
+    curves = [spelled[title] for title in by]
+    for title in [] if by else usable:
+        if len(grouped(conditions, [x, *curves, title])) > len(grouped(conditions, [x, *curves])):
+            curves.append(title)
+    return x, curves
+
+
+def draw_evm(axes: Axes, xs: Sequence[Any], points: Sequence[Pooled], **style: Any) -> None:
+    axes.plot(xs, [point.evm_percent for point in points], **style)
+    _mark_failures(axes, xs, points, style["color"])
+
+
+def draw_ber(axes: Axes, xs: Sequence[Any], points: Sequence[Pooled], **style: Any) -> None:
+    """Counts have their confidence bars. With no errors, a triangle marks the upper bound."""
+    colour = style["color"]
+    shown = [max(p.ber, _LOWEST_BER) if p.bit_errors or not p.bits else math.nan for p in points]
+    axes.plot(xs, shown, **style, markerfacecolor=colour if any(p.bits for p in points) else "white")
+    for x, point in zip(xs, points, strict=True):
+        if point.bits:
+            low, high = ber_bounds(point.bit_errors, point.bits)
+            if point.bit_errors:
+                axes.plot([x, x], [low, high], color=colour, lw=0.8)
+            else:
+                axes.plot([x], [high], "v", color=colour, markerfacecolor="none", ms=5)
+    _mark_failures(axes, xs, points, colour)
+
+
+def draw_fec_limit(axes: Axes, fec: Fec) -> None:
+    axes.set(yscale="log", ylabel="BER")
+    axes.axhline(fec.limit, color=INK, lw=0.8, ls=(0, (6, 3)))
+    place = axes.get_yaxis_transform()
+    axes.annotate(
+        f"FEC limit, {fec.limit:.2g}", (1, fec.limit), (-2, 3), place, "offset points", ha="right", size=8
+    )
+
+
+@styled
+def plot_sweep(rows: Sequence[Row], x: str, by: Sequence[str], fec: Fec) -> Figure:
+    """EVM and BER against column `x`, with a curve for each receiver, band and combination of `by`."""
+    by = [*by, *["band"] * any("band" in row for row in rows)]
+    rows = [row for row in rows if row[x] not in (None, "")]
+    is_numeric = all(_number(row[x]) is not None for row in rows)
+    groups, receivers = list(grouped(rows, by)), [name for (name,) in grouped(rows, ["receiver"])]
+    many = colormaps["viridis"](np.linspace(0, 0.9, len(groups))).tolist()
+    colours = dict(zip(groups, PALETTE if len(groups) <= len(PALETTE) else many, strict=False))
+    lines = dict(zip(receivers, cycle(_LINES), strict=False))
+
+    def style(group: tuple[Any, ...], receiver: str) -> dict[str, Any]:
+        colour = colours[group] if len(groups) > 1 else RECEIVER_COLOURS[receiver]
+        return {"color": colour, "linestyle": lines[receiver][0], "marker": lines[receiver][1]}
+
+    figure = Figure(figsize=(10, 3.9))
+    evm, ber = figure.subplots(1, 2, sharex=True)
+    for (receiver, *group), curve in grouped(rows, ["receiver", *by]).items():
+        placed = [row | {x: _number(row[x]) if is_numeric else literal(str(row[x]))} for row in curve]
+        cells = {value: pool(cell) for (value,), cell in grouped(placed, [x]).items()}
+        xs = sorted(cells) if is_numeric else list(cells)
+        draw_evm(evm, xs, [cells[value] for value in xs], **style(tuple(group), receiver))
+        draw_ber(ber, xs, [cells[value] for value in xs], **style(tuple(group), receiver))
+    draw_fec_limit(ber, fec)
+    evm.set(ylabel="EVM (%)", ylim=(0, None))
+    for axes in (evm, ber):
+        axes.set_xlabel(AXIS_LABELS.get(x, literal(x)))
+        axes.tick_params(axis="x", labelrotation=0 if is_numeric else 30)
+
+    ink = {"color": INK} if len(groups) > 1 else {}
+    key = {name: Line2D([], [], **style(groups[0], name) | ink) for name in receivers}
+    if 1 < len(groups) <= _MOST_IN_LEGEND:
+        key |= {_label(by, group): Line2D([], [], color=colours[group], lw=3) for group in groups}
+    key |= marks_key(rows)
+    figure.legend(key.values(), key.keys(), loc="outside right upper", ncols=1 + len(key) // 20)
+    return figure
+
+
+def marks_key(rows: Sequence[Row]) -> dict[str, Line2D]:
+    """Legend entries for the special marks that these rows get."""
+    marks = {
+        "no errors: upper bound": ("v", any(row["bit_errors"] == 0 for row in rows)),
+        "BER estimated from EVM": ("o", any(row["ber_kind"] == "estimated" for row in rows)),
+        "failed": ("x", any(row["status"] != "ok" for row in rows)),
+    }
+    return {
+        label: Line2D([], [], ls="", marker=marker, color=GREY, markerfacecolor="none", ms=5)
+        for label, (marker, is_used) in marks.items()
+        if is_used
+    }
+
+
+def _mark_failures(axes: Axes, xs: Sequence[Any], points: Sequence[Pooled], colour: Any) -> None:
+    if failed := [x for x, point in zip(xs, points, strict=True) if point.failed]:
+        top = axes.get_xaxis_transform()
+        axes.plot(failed, [1] * len(failed), "x", color=colour, ms=5, transform=top, clip_on=False)
+
+
+def _number(value: Any) -> float | None:
+    number = None if "," in str(value) else to_number(str(value))
+    return number if isinstance(number, float) and math.isfinite(number) else None
+
+
+def _label(titles: Sequence[str], values: Sequence[Any]) -> str:
+    texts = [f"{value:g}" if isinstance(value, float) else str(value) for value in values]
+    parts = [
+        _LEGEND_FORMS[title].format(text)
+        if title in _LEGEND_FORMS and _number(text) is not None
+        else f"{title} {text}"
+        for title, text in zip(titles, texts, strict=True)
+    ]
+    return literal(", ".join(parts))
