@@ -99,7 +99,7 @@ def _spectral_features(link: LinkConfig, rows: FloatArray, stride: int) -> tuple
 
 @numba.njit(cache=True, fastmath=True, nogil=True)
 def _largest(magnitudes: FloatArray) -> float:
-    """The largest of non-negative floats, which order as their bits do; only the integer search vectorises."""
+    """The largest of non-negative floats, which order as their bits do: an integer search vectorises."""
     bits = magnitudes.view(np.int32)
     top = np.zeros(1, np.int32)
     best = top[0]

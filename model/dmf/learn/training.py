@@ -1,0 +1,118 @@
+"""Training a model from start to finish: blocks, then the float network, then the integer one."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from dmf.files.models import Model
+from dmf.golden.network import IntegerNetwork
+from dmf.learn.blocks import Blocks, band_basis
+from dmf.learn.conditions import Condition, dmf_condition, paper_condition
+from dmf.learn.gather import Source, capture_blocks, simulate_blocks
+from dmf.learn.layers import Fit
+from dmf.learn.paper import fit_paper
+from dmf.learn.predictor import fit_predictor
+from dmf.learn.progress import Progress, labelled, unseen
+from dmf.learn.quantise import quantise
+from dmf.link.arrays import FloatArray
+from dmf.link.config import LinkConfig
+from dmf.link.errors import DmfError
+from dmf.link.pulse import matched_taps
+from dmf.link.simulator import Medium
+from dmf.receive.features import BLOCK_SYMBOLS
+from dmf.receive.inference import INPUT_LIMIT, Network
+
+FEWEST_BLOCKS = 50
+MOST_MOMENT_BYTES = 1 << 30
+_FEWEST_DEFAULT_BLOCKS = 300
+_COSTLY_TAPS = 384  # a link with more gets fewer blocks by default, so that it trains in a like time
+
+
+@dataclass(frozen=True)
+class Recipe:
+    condition: Callable[[LinkConfig, Sequence[FloatArray], np.random.Generator], Condition]
+    fit: Callable[[LinkConfig, FloatArray, FloatArray, int, Progress], Fit]
+    blocks: int
+    loss_symbols: int
+
+
+RECIPES = {
+    "paper": Recipe(paper_condition, fit_paper, 1000, BLOCK_SYMBOLS),
+    "dmf": Recipe(dmf_condition, fit_predictor, 5000, BLOCK_SYMBOLS // 4),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Trained:
+    """`curves` holds each network's `Fit.curve`, under "float" and, if there is one, "integer"."""
+
+    model: Model
+    curves: dict[str, FloatArray]
+
+
+def train(
+    link: LinkConfig,
+    kind: str = "dmf",
+    seed: int = 0,
+    channels: Sequence[FloatArray] = (),
+    medium: Medium | None = None,
+    resume_folder: Path | None = None,
+    blocks: int | None = None,
+    progress: Progress = unseen,
+) -> Trained:
+    """Train on simulated blocks, or on blocks sent through `medium` and saved in `resume_folder`.
+
+    `channels` are the user's own, at the link's working rate.
+    """
+    count, progress = block_count(link, kind, blocks), labelled(progress, kind)
+    source = block_source(link, kind, seed, channels)
+    if medium is None:
+        return fit_model(link, kind, simulate_blocks(source, count, progress), seed, progress)
+    return fit_model(
+        link, kind, capture_blocks(source, count, medium, resume_folder, progress), seed, progress
+    )
+
+
+def block_source(link: LinkConfig, kind: str, seed: int, channels: Sequence[FloatArray] = ()) -> Source:
+    recipe = RECIPES[kind]
+    return Source(link, partial(recipe.condition, link, channels), seed, recipe.loss_symbols)
+
+
+def block_count(link: LinkConfig, kind: str, asked: int | None = None) -> int:
+    """How many blocks to train on. Refuses a link, a kind or a number that cannot be trained."""
+    if kind not in RECIPES:
+        raise DmfError(f"there is no {kind!r} network; the kinds are {' and '.join(RECIPES)}.")
+    if link.bands:
+        raise DmfError(
+            f"the link lists {len(link.bands)} bands, and the blind features cannot tell one from another. "
+            "m-CAP needs no model: `dmf receive --link FILE.toml` decodes each band from its preamble."
+        )
+    most = MOST_MOMENT_BYTES // (4 * (len(band_basis(link)) + 14) ** 2)
+    if asked is None:
+        affordable = RECIPES[kind].blocks * min(1, _COSTLY_TAPS / link.tap_count)
+        return min(most, max(_FEWEST_DEFAULT_BLOCKS, round(affordable)))
+    if not FEWEST_BLOCKS <= asked <= most:
+        raise DmfError(f"{asked:,} blocks were asked for; this link takes {FEWEST_BLOCKS} to {most:,}.")
+    return asked
+
+
+def fit_model(link: LinkConfig, kind: str, blocks: Blocks, seed: int, progress: Progress = unseen) -> Trained:
+    """The integer network is a second one, which learns from the features that the hardware computes."""
+    fit = RECIPES[kind].fit
+    exact = fit(link, blocks.features, blocks.moments, seed, labelled(progress, "float"))
+    if not blocks.golden_features.size:
+        return Trained(Model(kind, link, exact.network), {"float": exact.curve})
+    twin = fit(link, blocks.golden_features, blocks.moments, seed, labelled(progress, "integer"))
+    model = Model(kind, link, exact.network, _integer(link, twin.network, blocks.golden_features))
+    return Trained(model, {"float": exact.curve, "integer": twin.curve})
+
+
+def _integer(link: LinkConfig, network: Network, features: FloatArray) -> IntegerNetwork:
+    layers = list(zip(network.weights, network.biases, strict=True))
+    offset_taps = matched_taps(link) * (network.basis is None)
+    return quantise(
+        layers, network.feature_mean, network.feature_gain, features, offset_taps, network.basis, INPUT_LIMIT
+    )
