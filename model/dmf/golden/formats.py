@@ -76,7 +76,12 @@ def digitise(samples: RealArray) -> IntArray:
     centred -= centred.mean()
     centred /= max(centred.max(), -centred.min()) or 1
     centred *= CONVERTER_RMS / (np.sqrt(centred @ centred / len(centred)) or 1)
-    return np.rint(centred, out=centred).clip(-CONVERTER_PEAK, CONVERTER_PEAK - 1, centred).astype(np.int16)
+    return convert(centred)
+
+
+def convert(levels: FloatArray) -> IntArray:
+    """Round and clip, as the converter does. `levels` is used as scratch."""
+    return np.rint(levels, out=levels).clip(-CONVERTER_PEAK, CONVERTER_PEAK - 1, levels).astype(np.int16)
 
 
 @dataclass(frozen=True)
@@ -101,14 +106,25 @@ class Layout:
     def offset(self, name: str) -> int:
         return self._offsets[name]
 
-    def pack(self, **values: Any) -> int:
-        """The word that holds these values. A field that is left out is zero."""
-        word = 0
+    def pack_words(self, **values: Any) -> IntArray:
+        """Bytes of shape (words, width / 8), most significant first. A field that is left out is zero.
+
+        Each value has shape (words, count), or (words,) where the field holds one.
+        """
+        word_count = len(next(iter(values.values())))
+        limbs = np.zeros((self.width // 32 + 2, word_count), np.uint32)
         for name, value in values.items():
             field = self.fields[name]
-            for index, item in enumerate(value if field.count > 1 else [value]):
-                word |= (int(item) & (1 << field.width) - 1) << self._offsets[name] + index * field.width
-        return word
+            for index, column in enumerate(np.reshape(value, (word_count, field.count)).T):
+                limb, shift = divmod(self._offsets[name] + index * field.width, 32)
+                bits = (column.astype(np.int64) & (1 << field.width) - 1) << shift
+                limbs[limb] |= bits.astype(np.uint32)
+                limbs[limb + 1] |= (bits >> 32).astype(np.uint32)
+        return np.ascontiguousarray(limbs[::-1].T, ">u4").view(np.uint8)[:, -self.width // 8 :]
+
+    def pack(self, **values: Any) -> int:
+        """One word, as an integer."""
+        return int.from_bytes(self.pack_words(**{name: [value] for name, value in values.items()}).tobytes())
 
     def unpack(self, word: int) -> dict[str, Any]:
         values = {}
@@ -151,3 +167,8 @@ LAYOUTS = {
     "FIR_IN": FIR_IN,
     "FIR_OUT": FIR_OUT,
 }
+
+
+def tap_rows(taps: IntArray) -> IntArray:
+    """Taps of shape (2, count) as the values of `TAP_ROW` words, shape (rows, 8), padded with zeros."""
+    return np.pad(taps, ((0, 0), (0, -taps.shape[1] % LANES))).T.reshape(-1, 2 * LANES)

@@ -10,9 +10,10 @@ from dmf.link.qam import square_side
 BLOCK_SYMBOLS = 10_000
 SEGMENTS = 4
 HEAD_WORDS = 320  # of each block, in which the feature engine measures DC and level and fills its filters
+WRITE_GUARD_WORDS = 4  # between a write to a bank of the FIR and any symbol that uses it
 MAX_FIR_MULTIPLIERS = 72
 MAX_SAMPLE_RATE_HZ = 1.25e9
-MIN_SAMPLES_PER_SYMBOL = 12  # fewer leave the FFT too few clocks in a segment, and the feedback loop too
+MIN_SAMPLES_PER_SYMBOL = 16  # with fewer, the FFT would outlast its segment
 MAX_SAMPLES_PER_SYMBOL = 48  # more would overflow the feature engine's 48-bit sums
 NETWORK_CLOCK_HZ = 100e6
 

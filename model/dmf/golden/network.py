@@ -8,7 +8,9 @@ from typing import Any
 import numpy as np
 
 from dmf.golden.formats import FEATURE, FEATURE_COUNT, FEEDBACK, FEEDBACK_TAPS, TAP, Format
+from dmf.golden.geometry import check_link
 from dmf.link.arrays import ComplexArray, FloatArray, IntArray
+from dmf.link.config import LinkConfig
 from dmf.link.errors import DmfError
 
 MAX_WIDTH = 18  # of an input, a weight or an activation: the narrow side of a DSP48E2
@@ -160,6 +162,14 @@ class IntegerNetwork:
             raise ValueError("feature_limits must fit the inputs' format")
         if [form.signed for form in self.formats] != [True, *[False] * (len(self.layers) - 1), True]:
             raise ValueError("the inputs and outputs must be signed, and the hidden layers unsigned")
+
+
+def required(network: IntegerNetwork | None, link: LinkConfig) -> IntegerNetwork:
+    """A model's integer network, or an error that says why the model for `link` has none."""
+    if network is None:
+        check_link(link)
+        raise DmfError("the model holds no integer network. Make one that does with `dmf train`.")
+    return network
 
 
 def _format(values: Any) -> Format:

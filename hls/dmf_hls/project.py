@@ -1,0 +1,55 @@
+"""One kernel's Vitis project: its sources, generated headers, test vectors and Tcl."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+
+from dmf.files.atomic import write_text
+from dmf.golden.geometry import check_link
+from dmf.golden.network import IntegerNetwork
+from dmf.link.config import LinkConfig
+from dmf_hls import constants, vectors, vitis
+from dmf_hls.catalogue import FIR, SOURCES, Kernel
+from dmf_hls.convert import convert
+
+_SHARED_SOURCES = ("arithmetic.h", "tally.h", "testbench.cpp")
+
+
+def write_project(folder: Path, kernel: Kernel, link: LinkConfig, network: IntegerNetwork | None) -> None:
+    write_files(folder, project_files(kernel, link, network))
+
+
+def project_files(kernel: Kernel, link: LinkConfig, network: IntegerNetwork | None) -> dict[str, str]:
+    """The text of each file, by its path in the project. `network` is for the kernels that hold one."""
+    check_link(link)
+    files = {name: (SOURCES / name).read_text("utf-8") for name in (*kernel.sources, *_SHARED_SOURCES)}
+    files["kernel.h"] = constants.kernel_header(kernel, link)
+    files[vitis.SCRIPT] = vitis.script(kernel, link)
+    rng = np.random.default_rng(0)
+    if network:
+        files["model.h"] = constants.model_header(network)
+        files |= {
+            f"network/{name}": text for name, text in convert(network, kernel.network_multipliers).items()
+        }
+        played = vectors.network_vectors(network, 10, rng)
+    elif kernel is FIR:
+        played = vectors.fir_vectors(link, 1000, rng)
+    else:
+        played = vectors.feature_vectors(link, 2, rng)
+    files["stimulus.txt"] = vectors.hex_lines(played.stimulus)
+    files["expected.txt"] = vectors.hex_lines(played.expected)
+    return files
+
+
+def write_files(folder: Path, files: dict[str, str]) -> None:
+    """If any file changes, what Vitis made from the old ones is removed."""
+    changed = {name: text for name, text in files.items() if not _holds(folder / name, text)}
+    if changed and (folder / vitis.WORKSPACE).exists():
+        shutil.rmtree(folder / vitis.WORKSPACE)
+    for name, text in changed.items():
+        write_text(folder / name, text)
+
+
+def _holds(path: Path, text: str) -> bool:
+    return path.is_file() and path.read_bytes() == text.encode()

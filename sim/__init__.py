@@ -1,0 +1,1 @@
+"""cocotb benches, and the runner that builds them on Verilator."""

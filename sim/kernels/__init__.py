@@ -1,0 +1,1 @@
+"""Benches that hold each HLS kernel to its golden model."""
