@@ -1,11 +1,207 @@
 """Commands that talk to a board."""
 
-from typing import Annotated
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from dmf.link.errors import DmfError
+from dmf_cli.options import LinkOption, ModelOption, QamOption, SeedOption, chosen_link
+from dmf_cli.signal_options import (
+    ChannelCutoffOption,
+    ChannelFileOption,
+    CutoffOption,
+    Esn0Option,
+    PowerOption,
+    chosen_channel,
+    chosen_esn0_db,
+)
+
+if TYPE_CHECKING:
+    from dmf.link.config import LinkConfig
+    from dmf_host.board import Board
+    from dmf_host.findings import Finding
+
 app = typer.Typer()
+say = partial(print, flush=True)
 
 UriOption = Annotated[
     str | None, typer.Option("--uri", metavar="URI", help="The board, as ip:ADDRESS. There is no default.")
 ]
+VirtualOption = Annotated[
+    bool, typer.Option("--virtual", help="Start a virtual board on 127.0.0.1, in place of --uri.")
+]
+LevelOption = Annotated[
+    float | None, typer.Option("--level", metavar="DBFS", help="The DAC's RMS level. Default: -15.")
+]
+DacOption = Annotated[int, typer.Option("--dac-channel", metavar="N", help="The output in use: 1 or 2.")]
+AdcOption = Annotated[int, typer.Option("--adc-channel", metavar="N", help="The input in use: 1 or 2.")]
+
+
+@app.command()
+def virtual_board(
+    port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="0 takes any free port.")],
+    link: LinkOption = None,
+    cutoff: CutoffOption = None,
+    channel_file: ChannelFileOption = None,
+    channel_cutoff: ChannelCutoffOption = None,
+    esn0: Esn0Option = None,
+    power: PowerOption = None,
+    gain: Annotated[
+        float | None, typer.Option(metavar="DB", help="From the DAC's full scale to the ADC's. Default: -9.")
+    ] = None,
+    seed: SeedOption = 0,
+    model: ModelOption = None,
+    stock: Annotated[bool, typer.Option("--stock", help="ADI's own bitstream, which has no core.")] = False,
+    fault: Annotated[
+        str | None, typer.Option(metavar="KIND", help="stall, drop, freeze, overflow, dead or stale.")
+    ] = None,
+    fault_after: Annotated[int, typer.Option(metavar="N", min=0, help="Good captures before the fault.")] = 0,
+    fault_count: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Captures that it spoils. Default: all.")
+    ] = None,
+) -> None:
+    """Serve a simulated ZCU102 and DAQ3 to libiio on 127.0.0.1, until interrupted."""
+    import time
+
+    from dmf_host.virtual import Fault, VirtualBoard
+    from dmf_host.virtual.analogue import LOOP_GAIN_DB
+
+    if fault is None and (fault_after or fault_count):
+        raise DmfError("--fault-after and --fault-count describe a fault; name one with --fault.")
+    config = chosen_link(link)
+    with VirtualBoard(
+        config,
+        chosen_channel(config, cutoff, channel_file, channel_cutoff),
+        chosen_esn0_db(esn0, power),
+        seed,
+        None if fault is None else Fault(fault, fault_after, fault_count),
+        gain_db=LOOP_GAIN_DB if gain is None else gain,
+        port=port,
+    ) as virtual:
+        say(f"virtual board at {virtual.uri}")
+        while True:
+            time.sleep(3600)
+
+
+@app.command()
+def loopback(
+    uri: UriOption = None,
+    virtual: VirtualOption = False,
+    link: LinkOption = None,
+    qam: QamOption = None,
+    receiver: Annotated[
+        str, typer.Option(metavar="NAME", help="The host's: dmf, paper, cmf, lms or rls.")
+    ] = "dmf",
+    model: ModelOption = None,
+    cutoff: CutoffOption = None,
+    seconds: Annotated[
+        float, typer.Option(metavar="N", min=0, help="Keep transmitting, and show lock, EVM and BER.")
+    ] = 0,
+    max_ber: Annotated[
+        float | None,
+        typer.Option(metavar="BER", help="The most that passes. Default: 3.8e-3, the FEC limit."),
+    ] = None,
+    level: LevelOption = None,
+    dac_channel: DacOption = 1,
+    adc_channel: AdcOption = 1,
+) -> None:
+    """Send frames through a board, and give a verdict on the host's receiver and on the core."""
+    import dmf
+    from dmf_host.loopback import Loopback
+    from dmf_host.tally import FEC_LIMIT_BER
+
+    config = chosen_link(link, qam)
+    decoder = dmf.Receiver(config, receiver, model)
+    with ExitStack() as stack:
+        board = _open_board(stack, uri, virtual, config, level, dac_channel, adc_channel)
+        say(f"{board.uri}: {'a virtual board; all figures are simulated' if board.is_virtual else 'a DAQ3'}")
+        test = Loopback(board, decoder, cutoff, FEC_LIMIT_BER if max_ber is None else max_ber)
+        failures = _show(test.run(seconds, say))
+    _conclude("loopback", failures)
+
+
+@app.command()
+def capture(
+    out: Annotated[Path, typer.Argument(metavar="NAME", help="Writes NAME.sigmf-meta and NAME.sigmf-data.")],
+    uri: UriOption = None,
+    virtual: VirtualOption = False,
+    link: LinkOption = None,
+    qam: QamOption = None,
+    cutoff: CutoffOption = None,
+    frames: Annotated[int, typer.Option(metavar="N", min=1, help="Whole frames to hold, at least.")] = 1,
+    level: LevelOption = None,
+    dac_channel: DacOption = 1,
+    adc_channel: AdcOption = 1,
+) -> None:
+    """Send frames through a board, and save the ADC's samples as SigMF with the link and the symbols."""
+    from dmf_host.recording import record
+
+    with ExitStack() as stack:
+        board = _open_board(stack, uri, virtual, chosen_link(link, qam), level, dac_channel, adc_channel)
+        say(f"wrote {record(board, out, frames, cutoff)}")
+
+
+@app.command()
+def doctor(
+    uri: UriOption = None, link: LinkOption = None, model: ModelOption = None, adc_channel: AdcOption = 1
+) -> None:
+    """Check the tools, libiio and a board, and say how to fix each finding. Silences the transmitter."""
+    from dmf_host import doctor as checks
+    from dmf_host.findings import Finding
+
+    config = chosen_link(link)
+
+    def examine() -> Iterator[Finding]:
+        yield from checks.check_tools()
+        yield (libiio := checks.check_libiio())
+        if uri is None or libiio.failed:
+            yield Finding("skip", "board", "not contacted. It takes libiio, and --uri ip:ADDRESS.")
+            return
+        try:
+            with ExitStack() as stack:
+                yield from checks.check_board(_open_board(stack, uri, False, config, None, 1, adc_channel))
+        except DmfError as error:
+            yield Finding("FAIL", "board", str(error))
+
+    _conclude("doctor", _show(examine()))
+
+
+def _open_board(
+    stack: ExitStack,
+    uri: str | None,
+    virtual: bool,
+    link: "LinkConfig",
+    level_dbfs: float | None,
+    dac_channel: int,
+    adc_channel: int,
+) -> "Board":
+    from dmf_host.board import Board
+    from dmf_host.daq3 import NOMINAL_LEVEL_DBFS
+
+    if virtual == (uri is not None):
+        raise DmfError("name one board: give --uri ip:ADDRESS, or --virtual for a simulated one.")
+    if uri is None:
+        from dmf_host.virtual import VirtualBoard
+
+        uri = stack.enter_context(VirtualBoard(link)).uri
+    level_dbfs = NOMINAL_LEVEL_DBFS if level_dbfs is None else level_dbfs
+    return stack.enter_context(Board(uri, link, level_dbfs, dac_channel, adc_channel))
+
+
+def _show(findings: Iterable["Finding"]) -> list[str]:
+    """Print each finding as it comes, so that a later fault loses none. Returns the subjects that failed."""
+    failures = []
+    for finding in findings:
+        say(finding)
+        failures += [finding.subject] * finding.failed
+    return list(dict.fromkeys(failures))
+
+
+def _conclude(command: str, failures: list[str]) -> None:
+    if failures:
+        raise DmfError(f"{command} FAILED: {', '.join(failures)}.")
+    say(f"{command} passed")

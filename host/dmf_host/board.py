@@ -13,7 +13,7 @@ from dmf.link.config import LinkConfig
 from dmf.link.errors import DmfError
 from dmf_host import daq3
 from dmf_host.errors import BoardError, ConnectionLostError
-from dmf_host.integrity import find_defect
+from dmf_host.integrity import HEAD_SAMPLES, find_defect
 from dmf_host.interrupts import InterruptGuard
 from dmf_host.libiio import check_uri, describe, open_daq3
 from dmf_host.rates import fit_loop, to_working_rate
@@ -46,11 +46,13 @@ class Board:
         self.uri, self.link, self.level_dbfs = uri, link, level_dbfs
         self.dac_channel, self.adc_channel = dac_channel, adc_channel
         self.rate_hz = math.nan
+        self.is_virtual = False
         self.recoveries = 0
         self._guard = InterruptGuard(self.silence)
         self._daq3: Any = None
         self._lost: str | None = None
         self._loop: IntArray | None = None  # the codes that the DAC should be playing
+        self._last_head: IntArray | None = None
         self._step = 1.0  # converter samples per sample at the working rate
 
     def __enter__(self) -> Self:
@@ -61,6 +63,7 @@ class Board:
                 self._daq3 = open_daq3(self.uri)
             self.silence()
             self.rate_hz = self.call(lambda device: float(device.sample_rate))
+            self.is_virtual = self.call(lambda device: daq3.VIRTUAL_DESCRIPTION in device.ctx.description)
         except BaseException:
             self._close()
             raise
@@ -87,21 +90,8 @@ class Board:
     def capture(self, samples: int) -> RealArray:
         """Fresh samples at the link's working rate, in ADC codes, checked against what is playing."""
         if self._step == 1:
-            return self.capture_codes(samples)
-        return to_working_rate(self.capture_codes, samples, self._step, self.link)
-
-    def capture_codes(self, samples: int) -> IntArray:
-        """As `capture`, but always as the ADC gave them, at `rate_hz`."""
-        for attempt in range(_CAPTURE_ATTEMPTS):
-            codes = self.listen(samples)
-            if self._loop is None:
-                raise BoardError("the transmitter is silent, so there is no waveform to capture.")
-            if (defect := find_defect(self._loop, codes)) is None:
-                if attempt:
-                    self._note_recovery("a capture was broken or stale, and was taken again")
-                return codes
-            self.call(self._restore)
-        raise BoardError(f"in {_CAPTURE_ATTEMPTS} tries, {defect}")
+            return self._checked_codes(samples)
+        return to_working_rate(self._checked_codes, samples, self._step, self.link)
 
     def listen(self, samples: int) -> IntArray:
         """Fresh ADC codes, unchecked, of whatever is at the input."""
@@ -145,6 +135,20 @@ class Board:
                 f"{self.uri} failed twice: {cause}. The transmitter is silent. "
                 "Stop other programs that use the board; if there are none, reboot it."
             )
+
+    def _checked_codes(self, samples: int) -> IntArray:
+        for attempt in range(_CAPTURE_ATTEMPTS):
+            codes = self.listen(samples)
+            if self._loop is None:
+                raise BoardError("the transmitter is silent, so there is no waveform to capture.")
+            defect = find_defect(self._loop, codes, self._last_head)
+            self._last_head = codes[:HEAD_SAMPLES].copy()
+            if defect is None:
+                if attempt:
+                    self._note_recovery("a capture was broken or stale, and was taken again")
+                return codes
+            self.call(self._restore)
+        raise BoardError(f"in {_CAPTURE_ATTEMPTS} tries, {defect}")
 
     def _reconnect(self, cause: str) -> None:
         """Leave the board connected and silent, or say that it may be neither."""

@@ -7,6 +7,8 @@ from dmf.link.errors import DmfError
 
 ADC_DEVICE = "axi-ad9680-hpc"
 DAC_DEVICE = "axi-ad9152-hpc"
+CORE_DEVICE = "dmf-core"
+VIRTUAL_DESCRIPTION = "dmf virtual board"
 CHANNELS = 2
 TONES_PER_CHANNEL = 2
 DAC_FULL_SCALE = 2**15 - 1

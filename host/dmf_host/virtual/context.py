@@ -6,7 +6,6 @@ from xml.etree.ElementTree import Element, SubElement
 
 from dmf_host import daq3
 
-CORE_DEVICE = "dmf-core"
 OUTPUT_PEAK = "virtual_output_peak"
 
 # libiio validates a context against the DTD that comes with it. Each entry: children, attributes.
@@ -23,7 +22,7 @@ _GRAMMAR = {
 
 def context_xml(rate_hz: float, has_core: bool) -> str:
     """The context, with each attribute's value at boot. The tones are off, but their scales are not zero."""
-    root = Element("context", name="network", description="dmf virtual board")
+    root = Element("context", name="network", description=daq3.VIRTUAL_DESCRIPTION)
     rate = {"sampling_frequency": str(int(rate_hz))}
     _add_device(
         root, daq3.ADC_DEVICE, "input", "le:S14/16>>0", ["voltage0", "voltage1"], rate | {"test_mode": "off"}
@@ -34,7 +33,7 @@ def context_xml(rate_hz: float, has_core: bool) -> str:
         tone = SubElement(dac, "channel", id=f"altvoltage{index}", type="output", name=name)
         _add_attributes(tone, rate | {"raw": "0", "scale": "0.250000", "frequency": "40000000", "phase": "0"})
     if has_core:
-        _add_device(root, CORE_DEVICE, "input", "le:S16/16>>0", ["voltage0_i", "voltage0_q"], {})
+        _add_device(root, daq3.CORE_DEVICE, "input", "le:S16/16>>0", ["voltage0_i", "voltage0_q"], {})
     grammar = "".join(
         f"<!ELEMENT {tag} {children}>"
         + "".join(f"<!ATTLIST {tag} {key} CDATA #IMPLIED>" for key in keys.split())

@@ -15,6 +15,7 @@ STATUS_REGISTER = 0x80000088
 OVERFLOW_BIT = 0x4
 SILENCE = np.zeros(daq3.ALIGN_SAMPLES, np.int16)
 _DDS_PERIOD = 2**16
+_BURST_SAMPLES = 128  # the DMA moves 256 bytes at a time
 _TONE_RANGES = {"scale": (-1, 1), "frequency": (0, 2**31), "phase": (0, 360_000), "raw": (0, 1)}
 
 
@@ -124,9 +125,7 @@ class Adc(Device):
             loops = [SILENCE] * daq3.CHANNELS
         elif self.fault_kind == "stale":
             loops = self._dac.earlier_loops
-        lost = (
-            daq3.ALIGN_SAMPLES * int(self._path.rng.integers(1, 512)) if self.fault_kind == "overflow" else 0
-        )
+        lost = _BURST_SAMPLES * int(self._path.rng.integers(1, 32)) if self.fault_kind == "overflow" else 0
         columns = [
             self._path.convert(loops[channel], start, buffer.samples + lost) for channel in buffer.channels
         ]
