@@ -1,5 +1,176 @@
 """The command that trains models."""
 
+import hashlib
+import shutil
+import sys
+from collections.abc import Iterable, Sequence
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, TypeVar
+
 import typer
 
+from dmf.link.errors import DmfError
+from dmf_cli.board import AdcOption, DacOption, LevelOption, UriOption
+from dmf_cli.options import LinkOption, QamOption, SeedOption, chosen_link
+from dmf_cli.signal_options import (
+    ChannelCutoffOption,
+    ChannelFileOption,
+    ChannelOption,
+    DtypeOption,
+    KnownOption,
+    MappingOption,
+    RateOption,
+    RawChannelsOption,
+    VariableOption,
+    chosen_channel,
+    chosen_known,
+)
+
+if TYPE_CHECKING:
+    from dmf.learn.blocks import Blocks
+    from dmf.learn.training import Trained
+    from dmf.link.arrays import FloatArray
+    from dmf_host.board import Board
+
 app = typer.Typer()
+Step = TypeVar("Step")
+
+
+class Networks(StrEnum):
+    PAPER = "paper"
+    DMF = "dmf"
+    BOTH = "both"
+
+
+@app.command()
+def train(
+    link: LinkOption = None,
+    qam: QamOption = None,
+    receiver: Annotated[Networks, typer.Option(help="Whose network to train.")] = Networks.BOTH,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="For the models and curves.")] = Path("models"),
+    seed: SeedOption = 0,
+    blocks: Annotated[
+        int | None, typer.Option(metavar="N", help="Blocks of 10,000 symbols. Fewer are quicker and worse.")
+    ] = None,
+    channel_file: ChannelFileOption = None,
+    channel_cutoff: ChannelCutoffOption = None,
+    capture: Annotated[
+        list[Path] | None,
+        typer.Option(metavar="FILE", help="Train on the channel that this capture shows. May be repeated."),
+    ] = None,
+    known: KnownOption = None,
+    mapping: MappingOption = None,
+    rate: RateOption = None,
+    channel: ChannelOption = None,
+    dtype: DtypeOption = None,
+    raw_channels: RawChannelsOption = 1,
+    variable: VariableOption = None,
+    uri: UriOption = None,
+    level: LevelOption = None,
+    dac_channel: DacOption = 1,
+    adc_channel: AdcOption = 1,
+) -> None:
+    """Train the networks: in simulation, on your own channel, or with a board in the loop."""
+    if not capture and (known or mapping or rate or channel or dtype or variable or raw_channels != 1):
+        raise DmfError("--known, --rate, --channel and the like describe a capture; give one with --capture.")
+    if uri is None and (level is not None or (dac_channel, adc_channel) != (1, 1)):
+        raise DmfError("--level, --dac-channel and --adc-channel describe a board; name one with --uri.")
+    import dmf
+    from dmf.learn import training
+    from dmf.learn.progress import labelled
+    from dmf.learn.sounding import sound_channel
+
+    files = [dmf.read_capture(path, dtype, raw_channels, variable) for path in capture or ()]
+    config = chosen_link(link, qam, files[0].link if files else None)
+    kinds = list(training.RECIPES) if receiver is Networks.BOTH else [receiver.value]
+    counts = {kind: training.block_count(config, kind, blocks) for kind in kinds}
+    symbols = chosen_known(known, config, mapping)
+    assert not isinstance(symbols, list)  # m-CAP has just been refused
+    own = [sound_channel(config, file, symbols, rate, channel) for file in files]
+    if channel_file or channel_cutoff:
+        own.append(chosen_channel(config, None, channel_file, channel_cutoff))
+    out.mkdir(parents=True, exist_ok=True)
+
+    if uri is None:
+        for kind, count in counts.items():
+            _save(training.train(config, kind, seed, own, count, labelled(_progress, kind)), out)
+        return
+    from dmf_host.board import Board
+    from dmf_host.daq3 import NOMINAL_LEVEL_DBFS
+
+    board = Board(uri, config, NOMINAL_LEVEL_DBFS if level is None else level, dac_channel, adc_channel)
+    folder = out / f"unfinished-{_fingerprint(board, seed, own)}"
+    for kind, captured in _captured(board, counts, seed, own, folder).items():
+        _save(training.fit_model(config, kind, captured, seed, labelled(_progress, kind)), out)
+    for kind in kinds:
+        shutil.rmtree(folder / kind)
+    if not any(folder.iterdir()):
+        folder.rmdir()
+
+
+def _captured(
+    board: "Board", counts: dict[str, int], seed: int, own: Sequence["FloatArray"], folder: Path
+) -> dict[str, "Blocks"]:
+    """Every block first, so that the transmitter is silent while the networks learn."""
+    from dmf.learn.gather import capture_blocks
+    from dmf.learn.progress import labelled
+    from dmf.learn.training import block_source
+
+    try:
+        with board:
+            return {
+                kind: capture_blocks(
+                    block_source(board.link, kind, seed, own),
+                    count,
+                    board,
+                    folder / kind,
+                    labelled(_progress, kind),
+                )
+                for kind, count in counts.items()
+            }
+    except BaseException:
+        if folder.exists():
+            print(
+                f"The blocks so far are in {folder}. The same command resumes from them; "
+                "delete that folder if the set-up changes.",
+                file=sys.stderr,
+            )
+        raise
+
+
+def _fingerprint(board: "Board", seed: int, own: Sequence["FloatArray"]) -> str:
+    """Of all that decides what is sent and where, so that no run resumes from another's blocks."""
+    from importlib.metadata import version
+
+    settings = (board.uri, board.link, board.level_dbfs, board.dac_channel, board.adc_channel, seed)
+    text = repr((version("dmf"), settings, [channel.tolist() for channel in own]))
+    return hashlib.sha256(text.encode()).hexdigest()[:12]
+
+
+def _progress(steps: Iterable[Step], count: int, label: str) -> Iterable[Step]:
+    """A bar at a terminal, and one line for the stage in a log."""
+    from rich.console import Console
+    from rich.progress import track
+
+    console = Console(stderr=True)
+    if console.is_terminal:
+        return track(steps, label, count, console=console, transient=True)
+    print(f"{label}: {count:,} steps", file=sys.stderr, flush=True)
+    return steps
+
+
+def _save(trained: "Trained", out: Path) -> None:
+    from dmf.files.models import model_path, write_model
+    from dmf.golden.geometry import broken_constraints
+    from dmf.learn.curves import final_ratio, write_curves
+
+    model = trained.model
+    path = model_path(out, model.kind)
+    write_model(path, model)
+    write_curves(out, model.kind, trained.curves)
+    ratios = ", ".join(f"{name} {final_ratio(curve):.3f}" for name, curve in trained.curves.items())
+    print(f"{path}: hash {model.digest[:8]}; EVM over the oracle's in training: {ratios}", flush=True)
+    if model.integer is None:
+        reasons = "; ".join(broken_constraints(model.link))
+        print(f"It is float only, because the hardware cannot serve this link: {reasons}.", flush=True)

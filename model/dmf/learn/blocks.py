@@ -1,4 +1,4 @@
-"""What training keeps of a captured block: its features, and the second moments that give any filter's EVM."""
+"""What training keeps of a captured block: its features, and second moments that give any filter's EVM."""
 
 import math
 from collections.abc import Sequence

@@ -10,6 +10,7 @@ from dmf.learn.families import paper_band_limit, trained_channel
 from dmf.link.arrays import FloatArray, RealArray
 from dmf.link.channels import filter_loop
 from dmf.link.config import LinkConfig
+from dmf.link.errors import DmfError
 from dmf.link.optical import esn0_db_at
 from dmf.link.simulator import Medium, Simulator
 
@@ -43,6 +44,15 @@ class Condition:
         limited = filter_loop(waveform, self.channel)
         drive = min(1, 10 ** ((self.esn0_db - _FULL_DRIVE_ESN0_DB) / 20)) / max(1, float(limited.std()))
         return medium.send(drive * limited, len(waveform))
+
+
+def at_unit_gain(link: LinkConfig, channel: FloatArray) -> FloatArray:
+    """A measured channel with its peak gain in the band set to one, since Es/N0 is counted before it."""
+    cycles = np.linspace(*link.band_edges_hz, 64) / link.working_rate_hz
+    peak = np.abs(np.polyval(channel, np.exp(2j * np.pi * cycles))).max()
+    if not 0 < peak < np.inf:
+        raise DmfError("the channel passes nothing in the link's band, or is not finite. Check its file.")
+    return np.asarray(channel) / peak
 
 
 def paper_condition(link: LinkConfig, own: Sequence[FloatArray], rng: np.random.Generator) -> Condition:

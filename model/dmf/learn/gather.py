@@ -42,7 +42,7 @@ class Source:
             condition = self.draw(rng)
             sent = random_symbols(condition.link, BLOCK_SYMBOLS, rng)
             capture = condition.capture(modulate(self.link, sent), medium, rng)
-            latest_start = len(condition.channel) if medium is None else None
+            latest_start = min(len(condition.channel), len(capture)) if medium is None else None
             try:
                 return measure_block(self.link, capture, sent, self.loss_symbols, latest_start)
             except NoFrameError as error:
@@ -64,7 +64,7 @@ def simulate_blocks(source: Source, count: int, progress: Progress = unseen) -> 
 def capture_blocks(
     source: Source, count: int, medium: Medium, folder: Path | None = None, progress: Progress = unseen
 ) -> Blocks:
-    """Blocks sent through `medium`. They are saved in `folder`, and those already there are not sent again."""
+    """Blocks sent through `medium`. They are saved in `folder`; those already there are not sent again."""
     saved = _saved_blocks(folder) if folder else []
     done = sum(map(len, saved))
     fresh: list[Blocks] = []

@@ -26,7 +26,7 @@ class Fit:
 
 @contextmanager
 def repeatable(seed: int) -> Iterator[None]:
-    """Seeded and on one thread, which is also the quickest for layers this small. The caller's state returns."""
+    """Seeded and on one thread, which is quickest for layers this small. The caller's state is restored."""
     threads = torch.get_num_threads()
     torch.set_num_threads(1)
     try:

@@ -17,6 +17,6 @@ def unseen(steps: Iterable[Step], count: int, label: str) -> Iterable[Step]:
 
 def labelled(progress: Progress, prefix: str) -> Progress:
     def shown(steps: Iterable[Step], count: int, label: str) -> Iterable[Step]:
-        return progress(steps, count, f"{prefix}: {label}")
+        return progress(steps, count, f"{prefix}, {label}")
 
     return shown

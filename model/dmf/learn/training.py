@@ -3,15 +3,14 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
 from dmf.files.models import Model
 from dmf.golden.network import IntegerNetwork
 from dmf.learn.blocks import Blocks, band_basis
-from dmf.learn.conditions import Condition, dmf_condition, paper_condition
-from dmf.learn.gather import Source, capture_blocks, simulate_blocks
+from dmf.learn.conditions import Condition, at_unit_gain, dmf_condition, paper_condition
+from dmf.learn.gather import Source, simulate_blocks
 from dmf.learn.layers import Fit
 from dmf.learn.paper import fit_paper
 from dmf.learn.predictor import fit_predictor
@@ -21,7 +20,6 @@ from dmf.link.arrays import FloatArray
 from dmf.link.config import LinkConfig
 from dmf.link.errors import DmfError
 from dmf.link.pulse import matched_taps
-from dmf.link.simulator import Medium
 from dmf.receive.features import BLOCK_SYMBOLS
 from dmf.receive.inference import INPUT_LIMIT, Network
 
@@ -58,27 +56,21 @@ def train(
     kind: str = "dmf",
     seed: int = 0,
     channels: Sequence[FloatArray] = (),
-    medium: Medium | None = None,
-    resume_folder: Path | None = None,
     blocks: int | None = None,
     progress: Progress = unseen,
 ) -> Trained:
-    """Train on simulated blocks, or on blocks sent through `medium` and saved in `resume_folder`.
+    """Train in simulation. `channels` are the user's own, at the link's working rate and any gain.
 
-    `channels` are the user's own, at the link's working rate.
+    With hardware in the loop, give `capture_blocks` a `block_source` and call `fit_model` on the result.
     """
-    count, progress = block_count(link, kind, blocks), labelled(progress, kind)
-    source = block_source(link, kind, seed, channels)
-    if medium is None:
-        return fit_model(link, kind, simulate_blocks(source, count, progress), seed, progress)
-    return fit_model(
-        link, kind, capture_blocks(source, count, medium, resume_folder, progress), seed, progress
-    )
+    count = block_count(link, kind, blocks)
+    simulated = simulate_blocks(block_source(link, kind, seed, channels), count, progress)
+    return fit_model(link, kind, simulated, seed, progress)
 
 
 def block_source(link: LinkConfig, kind: str, seed: int, channels: Sequence[FloatArray] = ()) -> Source:
-    recipe = RECIPES[kind]
-    return Source(link, partial(recipe.condition, link, channels), seed, recipe.loss_symbols)
+    recipe, own = RECIPES[kind], [at_unit_gain(link, channel) for channel in channels]
+    return Source(link, partial(recipe.condition, link, own), seed, recipe.loss_symbols)
 
 
 def block_count(link: LinkConfig, kind: str, asked: int | None = None) -> int:
@@ -102,10 +94,10 @@ def block_count(link: LinkConfig, kind: str, asked: int | None = None) -> int:
 def fit_model(link: LinkConfig, kind: str, blocks: Blocks, seed: int, progress: Progress = unseen) -> Trained:
     """The integer network is a second one, which learns from the features that the hardware computes."""
     fit = RECIPES[kind].fit
-    exact = fit(link, blocks.features, blocks.moments, seed, labelled(progress, "float"))
+    exact = fit(link, blocks.features, blocks.moments, seed, labelled(progress, "float network"))
     if not blocks.golden_features.size:
         return Trained(Model(kind, link, exact.network), {"float": exact.curve})
-    twin = fit(link, blocks.golden_features, blocks.moments, seed, labelled(progress, "integer"))
+    twin = fit(link, blocks.golden_features, blocks.moments, seed, labelled(progress, "integer network"))
     model = Model(kind, link, exact.network, _integer(link, twin.network, blocks.golden_features))
     return Trained(model, {"float": exact.curve, "integer": twin.curve})
 
