@@ -14,13 +14,9 @@ def record(board: Board, path: str | os.PathLike[str], frames: int = 1, cutoff: 
     samples = board.capture(samples_holding(board, loop, frames))
     board.silence()
     source = "dmf's virtual board, a simulation" if board.is_virtual else "an FMC-DAQ3"
-    settings = {
-        "converter_rate_hz": board.rate_hz,
-        "dac_channel": board.dac_channel,
-        "adc_channel": board.adc_channel,
-        "level_dbfs": board.level_dbfs,
-        "cutoff": cutoff,
-    }
-    return write_sigmf(
-        path, [samples], loop.rate_hz, board.link, loop.symbols, f"ADC codes from {source}.", settings
+    limit = "no band limit" if cutoff is None else f"a band limit of {cutoff:g} before the DAC"
+    description = (
+        f"ADC codes from {source}, at {board.rate_hz:.0f} samples/s. DAC {board.dac_channel} to "
+        f"ADC {board.adc_channel}, sent at {board.level_dbfs:g} dBFS with {limit}."
     )
+    return write_sigmf(path, [samples], loop.rate_hz, board.link, loop.symbols, description)

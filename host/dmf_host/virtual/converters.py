@@ -13,7 +13,7 @@ from dmf_host.virtual.device import Buffer, Device, DriverError, Key
 
 STATUS_REGISTER = 0x80000088
 OVERFLOW_BIT = 0x4
-SILENCE = np.zeros(daq3.ALIGN_SAMPLES, np.int16)
+SILENCE: IntArray = np.zeros(daq3.ALIGN_SAMPLES, np.int16)
 _DDS_PERIOD = 2**16
 _BURST_SAMPLES = 128  # the DMA moves 256 bytes at a time
 _TONE_RANGES = {"scale": (-1, 1), "frequency": (0, 2**31), "phase": (0, 360_000), "raw": (0, 1)}
