@@ -52,7 +52,7 @@ def compile_project(folder: Path, kernel: Kernel, main: Path, output: Path, flag
         raise DmfError(f"g++ cannot compile {kernel.name} in {folder}:\n{done.stderr[:4000]}")
 
 
-def simulate(folder: Path, kernel: Kernel, flags: Sequence[str] = ("-O1",)) -> dict[str, Any]:
+def simulate(folder: Path, kernel: Kernel, flags: Sequence[str]) -> dict[str, Any]:
     """Hold the kernel to the project's golden vectors, and return what `tally.h` counted on the way."""
     with tempfile.TemporaryDirectory(dir=folder) as scratch:
         program = Path(scratch, "csim").resolve()

@@ -1,6 +1,7 @@
 """From trained models to Vitis projects, their C simulations and, where Vitis is installed, IP."""
 
-from collections.abc import Callable
+import shutil
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
@@ -40,13 +41,15 @@ def load_design(folder: Path | None = None, link: LinkConfig | None = None) -> D
     return Design(link, {kind: model_for(link, kind, folder and model_path(folder, kind)) for kind in KINDS})
 
 
-def build(design: Design, out: Path, say: Callable[[str], None]) -> None:
-    """Write and check a project for each kernel under `out`. `say` takes each line of the report."""
+def build(design: Design, out: Path, say: Callable[[str], None], flags: Sequence[str] = ("-O1",)) -> None:
+    """Write and check each kernel's project under `out`. `say` prints a line, and `flags` go to g++."""
     for name, kernel in KERNELS.items():
         write_project(out / name, kernel, design.link, design.network(kernel))
     write_text(out / PACKAGE, constants.systemverilog(design.link))
     with ThreadPoolExecutor(_COMPILERS) as pool:
-        results = pool.map(lambda kernel: _simulate(design, kernel, out / kernel.name), KERNELS.values())
+        results = pool.map(
+            lambda kernel: _simulate(design, kernel, out / kernel.name, flags), KERNELS.values()
+        )
         counts = dict(zip(KERNELS, results, strict=True))
     say(f"Wrote {len(KERNELS)} Vitis projects to {out}. Each one's C simulation equals the golden model.")
     say(_row("Counts, not synthesis", "multipliers", "block RAMs", "clock, MHz", "latency, clocks"))
@@ -63,13 +66,13 @@ def build(design: Design, out: Path, say: Callable[[str], None]) -> None:
     latency_us = sum(counts[kernel.name].latency_us for kernel in CORE_KERNELS)
     say(f"At the designed intervals, the core's kernels add {latency_us:.1f} microseconds after a block.")
     if vitis.is_installed():
-        _synthesise(design.link, out, say)
+        synthesise(design.link, out, say)
     else:
         say(f"Vitis is not installed (no {vitis.PROGRAM} on PATH): nothing was synthesised or exported.")
 
 
-def _simulate(design: Design, kernel: Kernel, folder: Path) -> Counts:
-    counts = count(kernel, design.link, design.network(kernel), csim.simulate(folder, kernel))
+def _simulate(design: Design, kernel: Kernel, folder: Path, flags: Sequence[str]) -> Counts:
+    counts = count(kernel, design.link, design.network(kernel), csim.simulate(folder, kernel, flags))
     if counts.ram_accesses > _RAM_PORTS:
         raise DmfError(
             f"{kernel.name} would miss its interval: one of its RAMs sees {counts.ram_accesses} accesses "
@@ -79,22 +82,22 @@ def _simulate(design: Design, kernel: Kernel, folder: Path) -> Counts:
     return counts
 
 
-def _synthesise(link: LinkConfig, out: Path, say: Callable[[str], None]) -> None:
-    """A kernel that fails does not stop the others, so that one long run gives every figure."""
+def synthesise(link: LinkConfig, out: Path, say: Callable[[str], None]) -> None:
+    """A kernel that fails does not stop the others, so that one long run gives every figure.
+
+    It leaves no IP, so that no bitstream is built from it, but its reports stay.
+    """
     failures = []
     for name, kernel in KERNELS.items():
         say(f"Synthesising {name}; the log is {out / name / vitis.LOG}.")
         try:
             result = vitis.synthesise(out / name, kernel)
+            say(f"  Vitis estimates: {result.summary()}.")
+            vitis.check(result, kernel, link)
+            say(f"  IP: {out / name / vitis.IP}")
         except DmfError as error:
             failures.append(str(error))
-            continue
-        resources = ", ".join(f"{used} {resource}" for resource, used in result.resources.items())
-        say(
-            f"  Vitis estimates: period {result.period_ns} ns, interval {result.interval}, "
-            f"latency {result.latency_clocks} clocks, {resources}. IP: {out / name / vitis.IP}"
-        )
-        failures += vitis.misses(result, kernel, link)
+            shutil.rmtree(out / name / vitis.IP, ignore_errors=True)
     if failures:
         raise DmfError("\n".join(failures))
 

@@ -10,7 +10,7 @@ from dmf.golden.geometry import check_link
 from dmf.golden.network import IntegerNetwork
 from dmf.link.config import LinkConfig
 from dmf_hls import constants, vectors, vitis
-from dmf_hls.catalogue import FIR, SOURCES, Kernel
+from dmf_hls.catalogue import SOURCES, Kernel
 from dmf_hls.convert import convert
 
 _SHARED_SOURCES = ("arithmetic.h", "tally.h", "testbench.cpp")
@@ -26,17 +26,12 @@ def project_files(kernel: Kernel, link: LinkConfig, network: IntegerNetwork | No
     files = {name: (SOURCES / name).read_text("utf-8") for name in (*kernel.sources, *_SHARED_SOURCES)}
     files["kernel.h"] = constants.kernel_header(kernel, link)
     files[vitis.SCRIPT] = vitis.script(kernel, link)
-    rng = np.random.default_rng(0)
     if network:
         files["model.h"] = constants.model_header(network)
         files |= {
             f"network/{name}": text for name, text in convert(network, kernel.network_multipliers).items()
         }
-        played = vectors.network_vectors(network, 10, rng)
-    elif kernel is FIR:
-        played = vectors.fir_vectors(link, 1000, rng)
-    else:
-        played = vectors.feature_vectors(link, 2, rng)
+    played = vectors.vectors_for(kernel, link, network, np.random.default_rng(0))
     files["stimulus.txt"] = vectors.hex_lines(played.stimulus)
     files["expected.txt"] = vectors.hex_lines(played.expected)
     return files

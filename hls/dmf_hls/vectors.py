@@ -28,6 +28,7 @@ from dmf.link.config import LinkConfig
 from dmf.link.pulse import modulate
 from dmf.link.qam import random_symbols
 from dmf.link.simulator import Simulator
+from dmf_hls.catalogue import FIR, Kernel
 
 
 @dataclass(frozen=True)
@@ -40,6 +41,15 @@ class Vectors:
 
 def hex_lines(words: IntArray) -> str:
     return words.tobytes().hex("\n", words.shape[1]) + "\n"
+
+
+def vectors_for(
+    kernel: Kernel, link: LinkConfig, network: IntegerNetwork | None, rng: np.random.Generator
+) -> Vectors:
+    """A short run of whichever kind the kernel takes."""
+    if network:
+        return network_vectors(network, 10, rng)
+    return fir_vectors(link, 1000, rng) if kernel is FIR else feature_vectors(link, 2, rng)
 
 
 def fir_vectors(link: LinkConfig, symbols: int, rng: np.random.Generator) -> Vectors:

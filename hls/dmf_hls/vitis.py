@@ -29,6 +29,11 @@ class Synthesis:
     latency_clocks: str
     resources: dict[str, str]
 
+    def summary(self) -> str:
+        used = ", ".join(f"{count} {resource}" for resource, count in self.resources.items())
+        timing = f"period {self.period_ns} ns, interval {self.interval}, latency {self.latency_clocks} clocks"
+        return f"{timing}, {used}"
+
 
 def is_installed() -> bool:
     return shutil.which(PROGRAM) is not None
@@ -98,14 +103,15 @@ def read_reports(reports: Path, top: str) -> Synthesis:
     )
 
 
-def misses(result: Synthesis, kernel: Kernel, link: LinkConfig) -> list[str]:
-    """A sentence for each target that the kernel missed."""
+def check(result: Synthesis, kernel: Kernel, link: LinkConfig) -> None:
+    """Raise a `DmfError` with a line for each target that the kernel missed."""
     period_ns, found = _period_ns(kernel, link), []
     if result.interval > 1:
         found.append(f"{kernel.name} missed its interval: a pipeline takes {result.interval} clocks, not 1.")
     if result.period_ns > period_ns:
         found.append(f"{kernel.name} missed its clock: it needs {result.period_ns} ns, and has {period_ns}.")
-    return found
+    if found:
+        raise DmfError("\n".join(found))
 
 
 def _period_ns(kernel: Kernel, link: LinkConfig) -> float:

@@ -18,7 +18,7 @@ static Quotient ratio(Sum top, Sum bottom) {
     ap_uint<QUOTIENT_W> bits = ap_uint<QUOTIENT_W>(magnitude(top)) << FEATURE_FRACTION;
     ap_uint<SUM_W> remainder = 0;
     for (int n = 0; n < QUOTIENT_W; n++) {
-#pragma HLS PIPELINE II = 1
+#pragma HLS PIPELINE II=1
         DMF_CLOCK("divide", n);
         remainder = (remainder << 1) | ap_uint<1>(bits >> (QUOTIENT_W - 1));
         const ap_int<SUM_W + 1> trial = remainder - divisor;
@@ -35,7 +35,7 @@ static Sum square_root(ap_uint<SUM_W> value) {
     using Remainder = ap_int<SUM_W / 2 + 4>;
     Remainder remainder = 0, root = 0;
     for (int n = 0; n < SUM_W / 2; n++) {
-#pragma HLS PIPELINE II = 1
+#pragma HLS PIPELINE II=1
         DMF_CLOCK("root", n);
         remainder = (remainder << 2) | ap_uint<2>(value >> (SUM_W - 2));
         value <<= 2;
@@ -96,10 +96,10 @@ static void add_time_features(Totals &totals, const TimeSums &sums) {
 
 static void finish(hls::stream<SpectralSums> &spectral, hls::stream<TimeSums> &time,
                    hls::stream<OutWord> &features) {
-#pragma HLS ALLOCATION function instances = ratio limit = 1
-#pragma HLS ALLOCATION function instances = square_root limit = 1
+#pragma HLS ALLOCATION function instances=ratio limit=1
+#pragma HLS ALLOCATION function instances=square_root limit=1
     Totals totals;
-#pragma HLS ARRAY_PARTITION variable = totals type = complete
+#pragma HLS ARRAY_PARTITION variable=totals type=complete
     for (int feature = 0; feature < FEATURE_COUNT; feature++) {
 #pragma HLS UNROLL
         totals[feature] = 0;
@@ -110,7 +110,7 @@ static void finish(hls::stream<SpectralSums> &spectral, hls::stream<TimeSums> &t
         add_time_features(totals, time.read());
     }
     for (int feature = 0; feature < FEATURE_COUNT; feature++) {
-#pragma HLS PIPELINE II = 1
+#pragma HLS PIPELINE II=1
         DMF_CLOCK("output", feature);
         features.write(ap_int<VALUE_WORD_W>(totals[feature] >> SEGMENT_INDEX_W));
     }
@@ -125,17 +125,17 @@ void reset_kernel() {}
 constexpr int WINDOW_FIFO_DEPTH = 2 * dmf::FFT_POINTS;
 
 void dmf_features(hls::stream<InWord> &s_axis, hls::stream<OutWord> &m_axis) {
-#pragma HLS INTERFACE mode = axis port = s_axis
-#pragma HLS INTERFACE mode = axis port = m_axis
-#pragma HLS INTERFACE mode = ap_ctrl_none port = return
+#pragma HLS INTERFACE mode=axis port=s_axis
+#pragma HLS INTERFACE mode=axis port=m_axis
+#pragma HLS INTERFACE mode=ap_ctrl_none port=return
 #pragma HLS DATAFLOW disable_start_propagation
     // Each FIFO holds all that a segment puts in it, so that the front never waits for the other two.
     hls::stream<dmf::Value> windows;
     hls::stream<dmf::TimeSums> time_sums;
     hls::stream<dmf::SpectralSums> spectral_sums;
-#pragma HLS STREAM variable = windows depth = WINDOW_FIFO_DEPTH
-#pragma HLS STREAM variable = time_sums depth = 2
-#pragma HLS STREAM variable = spectral_sums depth = 2
+#pragma HLS STREAM variable=windows depth=WINDOW_FIFO_DEPTH
+#pragma HLS STREAM variable=time_sums depth=2
+#pragma HLS STREAM variable=spectral_sums depth=2
     dmf::front(s_axis, windows, time_sums);
     dmf::spectrum(windows, spectral_sums);
     dmf::finish(spectral_sums, time_sums, m_axis);

@@ -70,21 +70,21 @@ void reset_kernel() { state = FirState(); }
 } // namespace dmf
 
 void dmf_fir(hls::stream<InWord> &s_axis, hls::stream<OutWord> &m_axis) {
-#pragma HLS INTERFACE mode = axis port = s_axis
-#pragma HLS INTERFACE mode = axis port = m_axis
-#pragma HLS INTERFACE mode = ap_ctrl_none port = return
-#pragma HLS PIPELINE II = 1 style = flp
+#pragma HLS INTERFACE mode=axis port=s_axis
+#pragma HLS INTERFACE mode=axis port=m_axis
+#pragma HLS INTERFACE mode=ap_ctrl_none port=return
+#pragma HLS PIPELINE II=1 style=flp
     using namespace dmf;
-#pragma HLS ARRAY_PARTITION variable = state.engines type = complete
+#pragma HLS ARRAY_PARTITION variable=state.engines type=complete
 
     // Each engine has its own copy of both banks, so that a RAM sees one read and one write in a clock.
     // The sender keeps writes away from the bank in use, and a symbol that it fails is marked.
     static Tap taps[FIR_ENGINES][2 * LANES][2 * ROWS];
-#pragma HLS ARRAY_PARTITION variable = taps type = complete dim = 1
-#pragma HLS ARRAY_PARTITION variable = taps type = complete dim = 2
-#pragma HLS BIND_STORAGE variable = taps type = ram_s2p impl = lutram
-#pragma HLS DEPENDENCE variable = taps inter false
-#pragma HLS RESET variable = taps off
+#pragma HLS ARRAY_PARTITION variable=taps type=complete dim=1
+#pragma HLS ARRAY_PARTITION variable=taps type=complete dim=2
+#pragma HLS BIND_STORAGE variable=taps type=ram_s2p impl=lutram
+#pragma HLS DEPENDENCE variable=taps inter false
+#pragma HLS RESET variable=taps off
 
     DMF_CLOCK("filter", 1);
     const InWord word = s_axis.read();

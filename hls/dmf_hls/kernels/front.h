@@ -101,8 +101,8 @@ static void add_value(TimeSums &sums, const Value (&history)[HISTORY]) {
 static void front(hls::stream<InWord> &words, hls::stream<Value> &windows, hls::stream<TimeSums> &segments) {
     Filtered previous[3][LANES];
     Value history[HISTORY];
-#pragma HLS ARRAY_PARTITION variable = previous type = complete dim = 0
-#pragma HLS ARRAY_PARTITION variable = history type = complete
+#pragma HLS ARRAY_PARTITION variable=previous type=complete dim=0
+#pragma HLS ARRAY_PARTITION variable=history type=complete
     for (int n = 0; n < HISTORY; n++) {
 #pragma HLS UNROLL
         history[n] = 0;
@@ -116,7 +116,7 @@ static void front(hls::stream<InWord> &words, hls::stream<Value> &windows, hls::
     ap_uint<16> position = 0;
 
     for (int n = 0; n < BLOCK_WORDS; n++) {
-#pragma HLS PIPELINE II = 1 style = flp
+#pragma HLS PIPELINE II=1 style=flp
         DMF_CLOCK("front", n);
         const InWord word = words.read();
         Filtered lanes[LANES];

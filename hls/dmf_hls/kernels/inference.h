@@ -23,9 +23,9 @@ static ap_int<INPUT_W> standardise(ap_int<FEATURE_W> value, int feature) {
 static void infer(hls::stream<InWord> &features, result_t (&results)[OUTPUT_COUNT]) {
 #pragma HLS INLINE
     input_t inputs[FEATURE_COUNT];
-#pragma HLS ARRAY_RESHAPE variable = inputs type = complete dim = 0
+#pragma HLS ARRAY_RESHAPE variable=inputs type=complete dim=0
     for (int feature = 0; feature < FEATURE_COUNT; feature++) {
-#pragma HLS PIPELINE II = 1
+#pragma HLS PIPELINE II=1
         DMF_CLOCK("standardise", feature);
         input_t input = 0;
         input.range() = standardise(features.read(), feature);

@@ -22,13 +22,13 @@ static ap_int<TAP_W> finished_tap(Sum sum, ap_int<TAP_W> offset) {
 // In each clock, one coefficient of each branch meets one row of its basis vector.
 static void expand(const result_t (&results)[OUTPUT_COUNT], hls::stream<OutWord> &rows) {
 #pragma HLS INLINE
-#pragma HLS ARRAY_PARTITION variable = BASIS type = complete dim = 1
-#pragma HLS ARRAY_PARTITION variable = OFFSET_TAPS type = complete dim = 1
+#pragma HLS ARRAY_PARTITION variable=BASIS type=complete dim=1
+#pragma HLS ARRAY_PARTITION variable=OFFSET_TAPS type=complete dim=1
     Sum sums[2 * LANES];
-#pragma HLS ARRAY_PARTITION variable = sums type = complete
+#pragma HLS ARRAY_PARTITION variable=sums type=complete
     int row = 0, coefficient = 0;
     for (int n = 0; n < ROWS * COEFFICIENTS; n++) {
-#pragma HLS PIPELINE II = 1
+#pragma HLS PIPELINE II=1
         DMF_CLOCK("expand", n);
         const Output branches[2] = {code_of(results[coefficient]),
                                     code_of(results[COEFFICIENTS + coefficient])};
@@ -55,7 +55,7 @@ static void expand(const result_t (&results)[OUTPUT_COUNT], hls::stream<OutWord>
 static void send_feedback(const result_t (&results)[OUTPUT_COUNT], hls::stream<OutWord> &rows) {
 #pragma HLS INLINE
     for (int row = 0; row < FEEDBACK_WORDS; row++) {
-#pragma HLS PIPELINE II = 1
+#pragma HLS PIPELINE II=1
         DMF_CLOCK("output", row);
         OutWord word = 0;
         for (int column = 0; column < 2 * LANES; column++) {
@@ -72,11 +72,11 @@ static void send_feedback(const result_t (&results)[OUTPUT_COUNT], hls::stream<O
 } // namespace dmf
 
 void dmf_predictor(hls::stream<InWord> &s_axis, hls::stream<OutWord> &m_axis) {
-#pragma HLS INTERFACE mode = axis port = s_axis
-#pragma HLS INTERFACE mode = axis port = m_axis
-#pragma HLS INTERFACE mode = ap_ctrl_none port = return
+#pragma HLS INTERFACE mode=axis port=s_axis
+#pragma HLS INTERFACE mode=axis port=m_axis
+#pragma HLS INTERFACE mode=ap_ctrl_none port=return
     result_t results[dmf::OUTPUT_COUNT];
-#pragma HLS ARRAY_PARTITION variable = results type = complete
+#pragma HLS ARRAY_PARTITION variable=results type=complete
     dmf::infer(s_axis, results);
     dmf::expand(results, m_axis);
     dmf::send_feedback(results, m_axis);

@@ -47,7 +47,7 @@ static Log log2_of(Total value) {
 static void load_windows(hls::stream<Value> &windows, Banks &real, Banks &imag) {
 #pragma HLS INLINE
     for (int n = 0; n < 2 * FFT_POINTS; n++) {
-#pragma HLS PIPELINE II = 1
+#pragma HLS PIPELINE II=1
         DMF_CLOCK("window", n);
         DMF_COUNT(read(&windows, 2 * FFT_POINTS, STREAM_W));
         const Index index = n;
@@ -72,9 +72,9 @@ static void transform(Banks &real, Banks &imag) {
 #pragma HLS LOOP_FLATTEN off
         for (int n = 0; n < BINS; n++) {
 #pragma HLS LOOP_FLATTEN off
-#pragma HLS PIPELINE II = 1
-#pragma HLS DEPENDENCE variable = real inter false
-#pragma HLS DEPENDENCE variable = imag inter false
+#pragma HLS PIPELINE II=1
+#pragma HLS DEPENDENCE variable=real inter false
+#pragma HLS DEPENDENCE variable=imag inter false
             DMF_CLOCK("butterfly", n);
             const int half = 1 << stage, within = n & (half - 1);
             const Index a = 2 * (n - within) + within, b = a | half;
@@ -117,7 +117,7 @@ static void take_powers(const Banks &real, const Banks &imag, Power (&powers)[BI
 #pragma HLS INLINE
     Power held = 0;
     for (int n = 0; n < FFT_POINTS; n++) {
-#pragma HLS PIPELINE II = 1
+#pragma HLS PIPELINE II=1
         DMF_CLOCK("power", n);
         const Index index = n % 2 ? FFT_POINTS - n / 2 : n / 2;
         const Power half = squared_part(real, index) + squared_part(imag, index), power = held + half + 1;
@@ -140,7 +140,7 @@ static SpectralSums sum_powers(const Power (&powers)[BINS], Total total, Power p
     sums.log_total = log2_of(total);
     Index lowest = BINS, highest = 0;
     for (int bin = 0; bin < BINS; bin++) {
-#pragma HLS PIPELINE II = 1
+#pragma HLS PIPELINE II=1
         DMF_CLOCK("shape", bin);
         const Power power = load(powers, bin);
         const Share share = power >> shift;
@@ -164,11 +164,11 @@ static SpectralSums sum_powers(const Power (&powers)[BINS], Total total, Power p
 static void spectrum(hls::stream<Value> &windows, hls::stream<SpectralSums> &segments) {
     Banks real, imag;
     Power powers[BINS];
-#pragma HLS ARRAY_PARTITION variable = real type = complete dim = 1
-#pragma HLS ARRAY_PARTITION variable = imag type = complete dim = 1
-#pragma HLS BIND_STORAGE variable = real type = ram_s2p impl = bram
-#pragma HLS BIND_STORAGE variable = imag type = ram_s2p impl = bram
-#pragma HLS BIND_STORAGE variable = powers type = ram_s2p impl = bram
+#pragma HLS ARRAY_PARTITION variable=real type=complete dim=1
+#pragma HLS ARRAY_PARTITION variable=imag type=complete dim=1
+#pragma HLS BIND_STORAGE variable=real type=ram_s2p impl=bram
+#pragma HLS BIND_STORAGE variable=imag type=ram_s2p impl=bram
+#pragma HLS BIND_STORAGE variable=powers type=ram_s2p impl=bram
     for (int segment = 0; segment < SEGMENTS; segment++) {
         Total total = 0;
         Power peak = 0;

@@ -14,11 +14,12 @@ from dmf.link.config import LinkConfig
 from dmf.link.errors import DmfError
 
 MAX_WIDTH = 18  # of an input, a weight or an activation: the narrow side of a DSP48E2
+BIAS_W = 47
 MAX_SHIFT = 31
 STANDARDISE_GAIN_BITS = 12  # a feature is shifted up by this, then down by its own shift
 BASIS = Format(18, 17)  # rows have unit norm
 _MAX_FRACTION = 40
-_BIAS_LIMIT = 1 << 46
+_BIAS_LIMIT = 1 << BIAS_W - 1
 
 
 @dataclass(frozen=True, eq=False)
@@ -160,6 +161,8 @@ class IntegerNetwork:
                 raise ValueError(f"{name} must have shape {shape} and lie from {lowest} to {highest}")
         if self.standardise(self.feature_means + self.feature_limits).max() >= self.input_format.highest:
             raise ValueError("feature_limits must fit the inputs' format")
+        if not all(layer.weight_format.signed for layer in self.layers):
+            raise ValueError("the weights must be signed")
         if [form.signed for form in self.formats] != [True, *[False] * (len(self.layers) - 1), True]:
             raise ValueError("the inputs and outputs must be signed, and the hidden layers unsigned")
 

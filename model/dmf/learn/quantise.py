@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from dmf.golden.formats import FEATURE, FEEDBACK_TAPS, TAP, Format
-from dmf.golden.network import BASIS, MAX_WIDTH, STANDARDISE_GAIN_BITS, IntegerNetwork, Layer
+from dmf.golden.network import BASIS, BIAS_W, MAX_WIDTH, STANDARDISE_GAIN_BITS, IntegerNetwork, Layer
 from dmf.link.arrays import ComplexArray, FloatArray
 
 HEADROOM = 2  # activations saturate at no less than this many times the largest seen in training
 TOLERANCE = 5e-4  # RMS error that rounding a layer's weights may add, over the RMS of the layer's sums
 _NARROWEST_WEIGHT = 8
-_MOST_FRACTION = 20
+_MOST_FRACTION = 30
 
 
 def quantise(
@@ -62,7 +62,8 @@ def quantise(
     for index, (matrix, vector) in enumerate(zip(weights, biases, strict=True)):
         is_last = index == len(layers) - 1
         sums = values @ matrix.T + vector
-        weight_format = _weight_format(matrix, values, sums)
+        bias_fraction = _holding(vector, BIAS_W, most_fraction=2 * _MOST_FRACTION).fraction
+        weight_format = _weight_format(matrix, values, sums, bias_fraction - source.fraction)
         values = sums if is_last else np.maximum(sums, 0)
         fraction = source.fraction + weight_format.fraction
         # An unsigned activation gives up a bit, as the multiplier's port is signed.
@@ -74,16 +75,18 @@ def quantise(
     return IntegerNetwork(means, limits, shifts, input_format, tuple(integer_layers), offsets, basis_codes)
 
 
-def _holding(values: FloatArray, width: int, signed: bool = True) -> Format:
+def _holding(
+    values: FloatArray, width: int, signed: bool = True, most_fraction: int = _MOST_FRACTION
+) -> Format:
     """The finest format of `width` bits that holds every value."""
     _, integer_bits = math.frexp(np.abs(values).max())
-    return Format(width, min(width - signed - integer_bits, _MOST_FRACTION), signed)
+    return Format(width, min(width - signed - integer_bits, most_fraction), signed)
 
 
-def _weight_format(weights: FloatArray, inputs: FloatArray, sums: FloatArray) -> Format:
+def _weight_format(weights: FloatArray, inputs: FloatArray, sums: FloatArray, most_fraction: int) -> Format:
     """The narrowest format that keeps the layer's sums within `TOLERANCE` on the training set."""
     for width in range(_NARROWEST_WEIGHT, MAX_WIDTH + 1):
-        form = _holding(weights, width)
+        form = _holding(weights, width, most_fraction=min(most_fraction, _MOST_FRACTION))
         error = inputs @ (form.to_float(form.quantise(weights)) - weights).T
         if np.linalg.norm(error) <= TOLERANCE * np.linalg.norm(sums):
             break
