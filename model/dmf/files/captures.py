@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from dmf.files.rates import TimeAxis, is_axis, stated_rate_hz
+from dmf.files.rates import TimeAxis, axis_columns, stated_rate_hz
 from dmf.files.recordings import SIGMF_SUFFIXES, read_sigmf
 from dmf.files.samples import CHUNK_SAMPLES, file_columns
 from dmf.files.samples import Capture as Capture
@@ -61,16 +61,14 @@ def _read_arrays(path: Path, variable: str | None) -> Capture:
     beside = {name: columns for name, columns in variables.vectors.items() if name not in vectors}
     rate_hz, length = stated_rate_hz(variables.settings), next(iter(vectors.values()))[0].length
     named = [(name, column) for name, columns in (vectors | beside).items() for column in columns]
-    channels = []
-    for name, column in named:
-        start = column.fetch(0, min(column.length, _AXIS_TEST_SAMPLES))
-        if len(named) > 1 and column.length == length and is_axis(start, name):
-            axis = TimeAxis(name, lambda row: f"{path}, sample {row:,},")
-            for first in range(0, length, CHUNK_SAMPLES):
-                axis.add(column.fetch(first, min(first + CHUNK_SAMPLES, length)))
-            rate_hz = axis.rate_hz(rate_hz)
-        elif name in vectors:
-            channels.append((name, column))
+    named = [(name, column) for name, column in named if column.length == length]
+    axes = axis_columns([(name, column.fetch(0, min(length, _AXIS_TEST_SAMPLES))) for name, column in named])
+    for name, column in (named[k] for k in axes):
+        axis = TimeAxis(name, lambda row: f"{path}, sample {row:,},")
+        for first in range(0, length, CHUNK_SAMPLES):
+            axis.add(column.fetch(first, min(first + CHUNK_SAMPLES, length)))
+        rate_hz = axis.rate_hz(rate_hz)
+    channels = [(name, column) for k, (name, column) in enumerate(named) if k not in axes and name in vectors]
     if not channels:
         raise DmfError(f"{path} holds times or counts, but no signal.")
     listing = ", ".join(f"{number} is {name}" for number, (name, _) in enumerate(channels, 1))

@@ -3,12 +3,14 @@
 import re
 from collections import Counter
 
+from dmf.files.rates import header_settings, stated_rate_hz
 from dmf.files.text import split_cells, stated_delimiters, to_number
 from dmf.link.errors import DmfError
 
 _SAMPLE_LINES = 200
 _SIDE_SETTINGS_LINES = 40
 _WIDE = 16
+_NO_VALUE = re.compile(r"#[A-Z/]+0?[!?]|#?N/?A|n/?a|null|NULL|None")
 
 
 class Layout:
@@ -55,9 +57,7 @@ class Layout:
         """A line's cells in the columns of numbers: fewer if it stops early, none if blank or a comment."""
         row = split_cells(line, self.delimiter)
         cells = [row[k] for k in self.columns if k < len(row)]
-        is_comment = line.lstrip()[:1] in "#%" and not re.match(
-            r"\s*#([A-Z/]+[0!?]|N/A|#+\s*$|##+[,;\t])", line
-        )
+        is_comment = row[:1] and row[0].startswith(("#", "%")) and not _NO_VALUE.fullmatch(row[0])
         return cells if any(cells) and not is_comment else []
 
     def _find_delimiter(self, candidates: tuple[str, ...], sample: list[str], lines: list[str]) -> str:
@@ -103,7 +103,7 @@ class Layout:
             )
 
     def _count_header_lines(self, lines: list[str], left_is_empty: bool) -> int:
-        """The lines above the first row of numbers, which may be a row with a value missing."""
+        """The lines above the first row of numbers, which may be a row with a value missing or spoilt."""
         first = None
         for number, line in enumerate(lines):
             row, cells = split_cells(line, self.delimiter), self.cells(line)
@@ -111,12 +111,22 @@ class Layout:
             is_setting = any(row[:1]) and self.columns[0] == 1 and left_is_empty
             is_numbering = self.columns[0] == 0 and row == ["", *map(str, range(len(row) - 1))]
             if None in values or is_setting or is_numbering:
-                first = None
+                first = number if None in values and self._is_damaged_row(cells) else None
             elif len(values) == len(self.columns):
                 return number if first is None else first
             elif first is None and len(cells) == len(self.columns):
                 first = number
         raise DmfError(f"{self._name} has no row with a number in each of its {len(self.columns)} columns.")
+
+    def _is_damaged_row(self, cells: list[str]) -> bool:
+        """Whether a row with words in it is a row of numbers gone wrong, and no title or setting."""
+        words = [cell for cell in cells if cell and to_number(cell) is None]
+        if len(cells) < len(self.columns) or len(words) > 1 or stated_rate_hz(header_settings([cells])):
+            return False
+        qualified = r"[a-z~<>]+ [+-]?\d" + ("" if len(cells) > 1 else r"*[.,]\d\d")
+        return words[0] != cells[0] != "" or bool(
+            _NO_VALUE.fullmatch(words[0]) or re.match(qualified, words[0])
+        )
 
 
 def _last_lines_with_digits(lines: list[str]) -> list[str]:

@@ -2,7 +2,7 @@
 
 import tomllib
 
-from dmf.files.text import PathLike, read_text
+from dmf.files.text import PathLike, plain, read_text
 from dmf.link.config import LinkConfig
 from dmf.link.errors import DmfError
 
@@ -11,7 +11,7 @@ MAX_LINK_BYTES = 4_000_000
 
 def read_link(path: PathLike) -> LinkConfig:
     """The link that a TOML file describes. A key that it leaves out has the paper's value."""
-    text = read_text(path, MAX_LINK_BYTES).replace("\N{NO-BREAK SPACE}", " ")
+    text = plain(read_text(path, MAX_LINK_BYTES))
     try:
         return LinkConfig.from_dict(tomllib.loads(text))
     except (tomllib.TOMLDecodeError, RecursionError) as error:

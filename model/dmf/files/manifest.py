@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from io import StringIO
 from pathlib import Path
 
-from dmf.files.text import PathLike, read_text, stated_delimiters, to_number
+from dmf.files.text import PathLike, plain, read_text, stated_delimiters, to_number
 from dmf.link.errors import DmfError
 
 MAX_MANIFEST_BYTES = 20_000_000
@@ -44,7 +44,7 @@ def plain_title(title: str) -> str:
 
 def read_manifest(path: PathLike) -> list[Entry]:
     """Its rows. File names are relative to the list's own folder."""
-    text, folder = read_text(path, MAX_MANIFEST_BYTES), Path(path).resolve().parent
+    text, folder = read_text(path, MAX_MANIFEST_BYTES).replace("\0", ""), Path(path).resolve().parent
     found = []
     for delimiter in stated_delimiters(text):
         try:
@@ -67,7 +67,9 @@ def read_manifest(path: PathLike) -> list[Entry]:
 
 
 def _resolve(folder: Path, name: str) -> Path:
-    return folder / os.path.expanduser(name.replace("\\", "/"))  # noqa: PTH111 (Path's raises on an unknown user)
+    """The file as named, or as it would be named without Windows's slashes and a word processor's spaces."""
+    paths = [folder / os.path.expanduser(form) for form in (name, plain(name).replace("\\", "/"))]  # noqa: PTH111
+    return next(filter(os.path.exists, paths), paths[0])
 
 
 def _find_titles(rows: Rows, folder: Path) -> tuple[int, int] | None:
@@ -108,6 +110,8 @@ def _entries(path: PathLike, rows: Rows, file_column: int, folder: Path, delimit
         for line, row in rows
         if row != titles and not (row[0].startswith("#") and not any(row[1:]))
     ]
+    if rows and not "".join(rows[0][1][file_column:][:1]) and not re.search(r"\d", "".join(rows[0][1])):
+        del rows[0]  # units
     for line, row in rows:
         if any(row[len(titles) :]):
             raise DmfError(
@@ -138,8 +142,6 @@ def _with_decimal_points(cells: list[str], delimiter: str) -> list[str]:
     ):
         return cells
     return [
-        cell.replace(",", ".").replace("\N{MINUS SIGN}", "-").removeprefix("'")
-        if isinstance(to_number(cell), float)
-        else cell
+        plain(cell).replace(",", ".").removeprefix("'") if isinstance(to_number(plain(cell)), float) else cell
         for cell in cells
     ]

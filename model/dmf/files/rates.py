@@ -69,21 +69,39 @@ def stated_rate_hz(settings: Iterable[tuple[str, str]]) -> float | None:
     return next((float(f"{rate:.12g}") for rate in exact + intervals + rates), None)
 
 
-def is_axis(values: RealArray, title: str = "") -> bool:
-    """Whether the start of a column counts time or rows, and so is no signal."""
-    if values.dtype.kind not in "iuf" or len(values := values[np.isfinite(values)].astype(float)) < 3:
+def is_count(values: RealArray, title: str) -> bool:
+    """Whether a column surely counts rows or time: by its title, or by even steps of 1 or of an instant."""
+    if values.dtype.kind not in "iuf" or len(values) < 2:
         return False
-    steps = np.diff(values)
-    if np.mean(steps > 0) > 0.95 or (_TIME_TITLE.search(title.lower()) and np.mean(steps >= 0) > 0.9):
+    steps = np.diff(np.clip(np.nan_to_num(values.astype(float)), -1e30, 1e30))
+    if _TIME_TITLE.search(title.lower()) and np.mean(steps >= 0) > 0.9:
+        return True
+    step = np.median(steps)
+    is_even = np.mean(np.abs(steps - step) < 0.01 * step) > 0.95
+    return bool(is_even and (0 < step < 1e-4 or (step == 1 and values[0] >= 0)))
+
+
+def axis_columns(titled: list[tuple[str, RealArray]]) -> list[int]:
+    """Which columns of a capture are not signals, judged by their starts.
+
+    Before the first signal, a steady rise is enough: times printed with few digits rise unevenly.
+    """
+    axes: list[int] = []
+    for k, (title, values) in enumerate(titled):
+        is_leading = k == len(axes) < len(titled) - 1
+        repeats_axis = any(np.array_equal(values, titled[axis][1]) for axis in axes)
+        if is_count(values, title) or repeats_axis or (is_leading and _rises(values)):
+            axes.append(k)
+    return axes
+
+
+def _rises(values: RealArray) -> bool:
+    if values.dtype.kind not in "iuf" or len(values := values[np.abs(values) < np.float64(1e30)]) < 3:
+        return False
+    steps = np.diff(values.astype(float))
+    if np.mean(steps > 0) > 0.95:
         return True
     return bool(steps.min() >= 0 < steps.max() and np.corrcoef(values, np.arange(len(values)))[0, 1] > 0.95)
-
-
-def leading_axes(titled: list[tuple[str, RealArray]]) -> int:
-    """How many of the first columns are axes. The last never is."""
-    return next(
-        (k for k, (title, values) in enumerate(titled[:-1]) if not is_axis(values, title)), len(titled) - 1
-    )
 
 
 class TimeAxis:

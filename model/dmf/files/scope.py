@@ -9,9 +9,9 @@ from threading import Lock
 
 import numpy as np
 
-from dmf.files.rates import TimeAxis, header_settings, is_axis, leading_axes, stated_rate_hz
+from dmf.files.rates import TimeAxis, axis_columns, header_settings, stated_rate_hz
 from dmf.files.samples import MAX_CHANNELS, Capture, Column, require_real
-from dmf.files.table import Table
+from dmf.files.table import EMPTY, Table
 from dmf.link.arrays import RealArray
 from dmf.link.errors import DmfError
 
@@ -46,7 +46,11 @@ def read_scope_text(path: Path) -> Capture:
     titles = table.layout.titles
     if len(first) > 2 * MAX_CHANNELS:
         raise DmfError(f"{path} has {len(first)} columns; the limit is {MAX_CHANNELS} channels.")
-    axes = _axis_columns(first, titles)
+    axes = axis_columns(list(zip(titles, first, strict=True)))
+    if len(axes) == len(first):
+        raise DmfError(
+            f"{path} has a column of times or counts, but none of samples: plain numbers, without units."
+        )
     spools = {k: _Spool(_IN_MEMORY_BYTES // len(first)) for k in range(len(first)) if k not in axes}
     times = {k: TimeAxis(titles[k], table.place) for k in axes}
     length = 0
@@ -65,18 +69,6 @@ def read_scope_text(path: Path) -> Capture:
     return Capture(channels, rate_hz, str(path), notes=notes)
 
 
-def _axis_columns(columns: list[RealArray], titles: list[str]) -> list[int]:
-    """The leading columns that count rows or time, and any that repeat them for a later channel."""
-    count = leading_axes(list(zip(titles, columns, strict=True)))
-    return [
-        k
-        for k, values in enumerate(columns[:-1])
-        if k < count
-        or (count and titles[k] in ("", titles[count - 1]) and is_axis(values, titles[k]))
-        or any(np.array_equal(values, axis) for axis in columns[:count])
-    ]
-
-
 def _measured_rows(
     table: Table, blocks: Iterator[list[RealArray]], times: dict[int, TimeAxis], signals: list[int]
 ) -> Iterator[list[RealArray]]:
@@ -86,14 +78,14 @@ def _measured_rows(
     for block in blocks:
         require_real(block[0].dtype, str(table.path))
         for k, axis in times.items():
-            if not (finite := np.isfinite(block[k])).all():
+            if not (finite := np.abs(block[k]) < _OVER_RANGE).all():
                 raise table.missing_value(row + int(finite.argmin()))
             axis.add(block[k])
         columns = [block[k] for k in signals]
         good = np.logical_and.reduce([np.abs(values) < _OVER_RANGE for values in columns])
         start, stop = 0, len(good)
         if not good.all():
-            filled = np.flatnonzero(~np.isnan(columns).all(axis=0)) if times else np.arange(stop)
+            filled = np.flatnonzero(np.not_equal(columns, EMPTY).any(axis=0)) if times else np.arange(stop)
             start, stop = (0 if has_started else filled[0], filled[-1] + 1) if len(filled) else (0, 0)
             if not good[start:stop].all():
                 raise table.missing_value(row + start + int(good[start:stop].argmin()))

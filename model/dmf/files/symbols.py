@@ -105,12 +105,25 @@ def _from_labels(
     return points[values.astype(int)]
 
 
+def _listed_points(path: PathLike, link: LinkConfig) -> ComplexArray:
+    """A file's points in the order of their labels: that of its rows, unless a first column gives them."""
+    columns = [values for _, values in read_vectors(path).columns]
+    if len(columns) == 3 or (len(columns) == 2 and np.iscomplexobj(columns[1])):
+        points = columns[1] if len(columns) == 2 else columns[1] + 1j * columns[2]
+        points = points[np.argsort(columns[0])]
+    else:
+        points = read_symbols(path, link)
+    if len(np.unique(points)) != link.qam or len(points) != link.qam:
+        raise DmfError(f"{path} must list {link.qam} different points, one for each label. Check --qam.")
+    return points
+
+
 def _mapped_points(link: LinkConfig, mapping: str) -> ComplexArray:
     """The point of each label. MATLAB's `qammod` counts Q from the top down."""
     if mapping not in MAPPINGS:
         if not Path(mapping).exists():
             raise DmfError(f"the mapping {mapping!r} is neither a file nor one of {', '.join(MAPPINGS)}.")
-        return read_symbols(mapping, link)
+        return _listed_points(mapping, link)
     points = constellation(link)
     if mapping != "gray" and not square_side(link):
         raise DmfError(f"the {mapping} mapping is for square QAM. Give a file of the points in label order.")

@@ -1,22 +1,26 @@
 """The values of a table in a text file, block by block."""
 
+from collections import deque
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from io import StringIO
-from itertools import zip_longest
+from itertools import chain, islice, zip_longest
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TextIO
 
 import numpy as np
 
 from dmf.files.layout import Layout
-from dmf.files.text import PathLike, open_text, read_text, split_cells, to_number
+from dmf.files.text import PathLike, open_text, plain, read_text, split_cells, to_number
 from dmf.link.arrays import FloatArray, RealArray
 from dmf.link.errors import DmfError
 
 MAX_LINE_CHARACTERS = 100_000_000
+EMPTY = float(np.finfo(float).max)  # stands for an empty cell, as against one that says NaN
 _FIRST_BLOCK_CHARACTERS = 1 << 16  # must reach past any header
-_BLOCK_CHARACTERS = 1 << 22
-_WORTH_ARROW_CHARACTERS = 1 << 19  # below this, importing it takes longer than parsing without it
+_BLOCK_CHARACTERS = 1 << 20
+_THREADS = 2  # more would wait for the one that reads
+_WORTH_NUMBA_BYTES = 1 << 19  # for a smaller file, importing it takes longer than parsing without it
 
 
 class Table:
@@ -39,26 +43,22 @@ class Table:
             raise DmfError(f"{path} has too many rows and columns; put each vector in one column.")
 
     def blocks(self) -> Iterator[list[RealArray]]:
-        """The columns of one run of rows after another. An empty cell is NaN."""
-        line, skipped = 1, len(self.layout.header)
+        """The columns of one run of rows after another."""
+        line = 1 + len(self.layout.header)
         footer: DmfError | None = None
-        for text in self._texts():
-            if skipped:
-                line, text, skipped = line + skipped, text.split("\n", skipped)[-1], 0
-            is_long = max(len(text), line * 8) > _WORTH_ARROW_CHARACTERS
-            columns = self._parse_regular(text) if is_long else None
-            if columns is None:
-                columns, footer = self._parse_any(text, line, footer)
-            elif footer and len(columns[0]):
-                raise footer
-            if len(columns[0]):
-                yield columns
-            line += text.count("\n")
+        for text, scanned in self._scanned_texts():
+            if scanned and not footer:
+                values, count = scanned
+            else:
+                (values, footer), count = self._parse_any(text, line, footer), text.count("\n")
+            if values.size:
+                yield list(values)
+            line += count
 
     def read(self) -> RealArray:
         """Every value, as (rows, columns), none of them missing."""
         values = np.concatenate([np.stack(block, axis=1) for block in self.blocks()])
-        if len(bad := np.flatnonzero(~np.isfinite(values).all(axis=1))):
+        if len(bad := np.flatnonzero(~(np.abs(values) < EMPTY).all(axis=1))):
             raise self.missing_value(int(bad[0]))
         return values
 
@@ -71,7 +71,7 @@ class Table:
         """Names the line that holds a row, counted from 0. For errors: it reads the file again."""
         with self._open() as stream:
             for number, line in enumerate(stream, 1):
-                row -= number > len(self.layout.header) and bool(self.layout.cells(line))
+                row -= number > len(self.layout.header) and bool(self.layout.cells(plain(line)))
                 if row < 0:
                     break
         return self._line(number)
@@ -93,7 +93,7 @@ class Table:
                     raise DmfError(
                         f"{self.path} has a line of over {len(rest):,} characters; save it in columns."
                     )
-                yield text + rest
+                yield plain(text + rest)
                 size = _BLOCK_CHARACTERS
 
     def _rows_as_columns(self, delimiter: str) -> str:
@@ -104,49 +104,34 @@ class Table:
         columns = zip_longest(*(row for row in rows if 8 * len(row) > widest), fillvalue="")
         return "\n".join(["sep=\t", *above, *map("\t".join, columns)])
 
-    def _parse_regular(self, text: str) -> list[RealArray] | None:
-        """The fast way, for rows that are all alike and real; None if they are not."""
-        import pyarrow
-        from pyarrow import csv
+    def _scanned_texts(self) -> Iterator[tuple[str, tuple[FloatArray, int] | None]]:
+        """The text below the header in blocks, each with what the fast way made of it, a few blocks ahead."""
+        layout, texts = self.layout, self._texts()
+        body = chain([next(texts).split("\n", len(layout.header))[-1]], texts)
+        if self.path.stat().st_size < _WORTH_NUMBA_BYTES:
+            yield from ((text, None) for text in body)
+            return
+        from dmf.files.scan import scan_rows
 
-        layout = self.layout
-        if layout.delimiter == " " and any(odd in text for odd in ("  ", "\n ", " \n", "\t")):
-            text = "\n".join(map(" ".join, map(str.split, text.split("\n"))))
-        width = len(split_cells(text[: text.find("\n")], layout.delimiter))
-        used = [str(k) for k in layout.columns]
-        convert = csv.ConvertOptions(
-            check_utf8=False,
-            column_types=dict.fromkeys(used, pyarrow.float64()),
-            include_columns=used,
-            null_values=[""],
-            decimal_point=layout.decimal_mark,
-        )
-        try:
-            table = csv.read_csv(
-                pyarrow.py_buffer(text.encode()),
-                csv.ReadOptions(column_names=[str(k) for k in range(width)]),
-                csv.ParseOptions(delimiter=layout.delimiter),
-                convert,
+        with ThreadPoolExecutor(_THREADS) as pool:
+            started = (
+                (text, pool.submit(scan_rows, text, layout.delimiter, layout.columns, EMPTY)) for text in body
             )
-        except pyarrow.ArrowException:
-            return None
-        columns = [np.concatenate([_floats(part) for part in column.chunks]) for column in table.columns]
-        if all(column.null_count for column in table.columns):
-            filled = [
-                np.concatenate([_is_filled(part) for part in column.chunks]) for column in table.columns
-            ]
-            return [column[np.any(filled, axis=0)] for column in columns]
-        return columns
+            ahead = deque(islice(started, 2 * _THREADS))
+            while ahead:
+                text, scanning = ahead.popleft()
+                ahead.extend(islice(started, 1))
+                yield text, scanning.result()
 
     def _parse_any(
         self, text: str, first_line: int, footer: DmfError | None
-    ) -> tuple[list[RealArray], DmfError | None]:
+    ) -> tuple[RealArray, DmfError | None]:
         """The columns, and the error to raise if rows of numbers follow the words that end this text."""
         rows, width = [], len(self.layout.columns)
         for number, line in enumerate(text.split("\n"), first_line):
             if not (cells := self.layout.cells(line)):
                 continue
-            values = [to_number(cell) if cell else np.nan for cell in cells]
+            values = [to_number(cell) if cell else EMPTY for cell in cells]
             if None in values:
                 word = cells[values.index(None)][:40]
                 footer = footer or DmfError(f"{self._line(number)} has {word!r} where a number belongs.")
@@ -160,16 +145,4 @@ class Table:
                     "If the file was cut short, save it again or delete that line."
                 )
             rows.append(values)
-        return list(np.array(rows).reshape(-1, width).T), footer
-
-
-def _is_filled(part: Any) -> RealArray:
-    if not part.null_count:
-        return np.ones(len(part), bool)
-    return np.unpackbits(np.frombuffer(part.buffers()[0], np.uint8), count=len(part), bitorder="little") > 0
-
-
-def _floats(part: Any) -> FloatArray:
-    """An Arrow array's values, from its buffer: `to_numpy` imports pandas where that is installed."""
-    values = np.frombuffer(part.buffers()[1] or b"", float, len(part))
-    return np.where(_is_filled(part), values, np.nan) if part.null_count else values
+        return np.array(rows).reshape(-1, width).T, footer

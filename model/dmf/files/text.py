@@ -4,6 +4,7 @@ import csv
 import json
 import os
 import re
+import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -14,6 +15,7 @@ from dmf.link.errors import DmfError
 PathLike = str | os.PathLike[str]
 DELIMITERS = (";", "\t", ",", " ")
 UNSIGNED = r"(?:\d+(?:[.,]\d+|\.)?|\.\d+)(?:[eE][+-]?\d+)?"
+_SIGNS = str.maketrans({"\N{MINUS SIGN}": "-", "\N{INFINITY}": "inf"})
 _SIGN_BETWEEN_PARTS = re.compile(rf"(?<=\d) ([+-]) *(?={UNSIGNED}[ij])|(?<=\d)\+(-)")
 
 
@@ -70,19 +72,22 @@ def split_cells(line: str, delimiter: str) -> list[str]:
         return [line]
 
 
+def plain(text: str) -> str:
+    """Text without the typographic forms of digits, signs and spaces that word processors put in."""
+    return text if text.isascii() else unicodedata.normalize("NFKC", text).translate(_SIGNS)
+
+
 def to_number(cell: str) -> float | complex | None:
     """A cell's value, with either decimal mark and with i or j for the imaginary unit; None for text."""
     if "_" in cell or cell.endswith(","):
         return None
-    plain = cell.replace(",", ".")
+    text = cell.replace(",", ".").removeprefix("'")
     try:
-        return float(plain)
+        return float(text)
     except ValueError:
-        plain = plain.replace("\N{MINUS SIGN}", "-").replace("\N{INFINITY}", "inf").removeprefix("'")
-    plain = _SIGN_BETWEEN_PARTS.sub(r"\1\2", plain)
+        if not re.search(r"[\d.][ij]\)?$", text):
+            return None
     try:
-        if re.search(r"[\d.][ij]\)?$", plain):
-            return complex(plain.replace("i", "j"))
-        return float(plain)
+        return complex(_SIGN_BETWEEN_PARTS.sub(r"\1\2", text).replace("i", "j"))
     except ValueError:
         return None

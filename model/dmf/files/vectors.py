@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dmf.files.rates import header_settings, leading_axes
+from dmf.files.rates import header_settings, is_count
 from dmf.files.table import Table
 from dmf.files.text import PathLike, existing_file
 from dmf.files.variables import ARRAY_SUFFIXES, read_variables
@@ -44,5 +44,9 @@ def read_vectors(path: PathLike) -> Vectors:
         is_one_row = len(values) == 1
         named = [("", values[0])] if is_one_row else list(zip(table.layout.titles, values.T, strict=True))
     named = [(name, values if values.imag.any() else values.real) for name, values in named]
-    count = leading_axes(named)
-    return Vectors(named[count:], named[:count], settings)
+    axes = [k for k, (name, values) in enumerate(named) if is_count(values, name)]
+    if len(axes) == len(named):
+        raise DmfError(f"{path} has a column that counts rows or time, and no other column of plain numbers.")
+    return Vectors(
+        [pair for k, pair in enumerate(named) if k not in axes], [named[k] for k in axes], settings
+    )

@@ -97,14 +97,8 @@ def _write_mat(path: PathLike, **variables: RealArray) -> None:
 
 
 def _write_column(path: PathLike, chunks: Iterable[FloatArray], header: str) -> None:
-    import pyarrow
-    from pyarrow import csv
-
-    with replacing(path) as scratch, scratch.open("wb") as stream:
-        stream.write(header.encode())
+    with replacing(path) as scratch, scratch.open("w", encoding="utf-8") as stream:
+        stream.write(header)
         for chunk in chunks:
-            buffer = pyarrow.py_buffer(np.ascontiguousarray(chunk, np.float32))
-            column = pyarrow.Array.from_buffers(pyarrow.float32(), len(chunk), [None, buffer])
-            csv.write_csv(
-                pyarrow.record_batch([column], [""]), stream, csv.WriteOptions(include_header=False)
-            )
+            for piece in np.array_split(chunk, 1 + (len(chunk) >> 16)):
+                stream.write("%.7f\n" * len(piece) % tuple(piece.tolist()))

@@ -120,13 +120,14 @@ def draw_ber(axes: Axes, xs: Sequence[Any], points: Sequence[Pooled], **style: A
     _mark_failures(axes, xs, points, colour)
 
 
-def draw_fec_limit(axes: Axes, fec: Fec) -> None:
+def draw_fec_limit(axes: Axes, fec: Fec) -> dict[str, Line2D]:
+    """Returns its entry for a legend."""
     axes.set(yscale="log", ylabel="BER")
-    axes.axhline(fec.limit, color=INK, lw=0.8, ls=(0, (6, 3)))
-    place = axes.get_yaxis_transform()
-    axes.annotate(
-        f"FEC limit, {fec.limit:.2g}", (1, fec.limit), (-2, 3), place, "offset points", ha="right", size=8
-    )
+    return {
+        f"FEC limit, {fec.limit:.1e}".replace("e-0", "e-"): axes.axhline(
+            fec.limit, color=INK, lw=0.7, dashes=(9, 3)
+        )
+    }
 
 
 @styled
@@ -152,17 +153,20 @@ def plot_sweep(rows: Sequence[Row], x: str, by: Sequence[str], fec: Fec) -> Figu
         xs = sorted(cells) if is_numeric else list(cells)
         draw_evm(evm, xs, [cells[value] for value in xs], **style(tuple(group), receiver))
         draw_ber(ber, xs, [cells[value] for value in xs], **style(tuple(group), receiver))
-    draw_fec_limit(ber, fec)
+    limit = draw_fec_limit(ber, fec)
     evm.set(ylabel="EVM (%)", ylim=(0, None))
     for axes in (evm, ber):
         axes.set_xlabel(AXIS_LABELS.get(x, literal(x)))
-        axes.tick_params(axis="x", labelrotation=0 if is_numeric else 30)
+        if is_numeric:
+            axes.locator_params("x", nbins=7)
+        else:
+            axes.tick_params("x", labelrotation=30)
 
     ink = {"color": INK} if len(groups) > 1 else {}
     key = {name: Line2D([], [], **style(groups[0], name) | ink) for name in receivers}
     if 1 < len(groups) <= _MOST_IN_LEGEND:
         key |= {_label(by, group): Line2D([], [], color=colours[group], lw=3) for group in groups}
-    key |= marks_key(rows)
+    key |= limit | marks_key(rows)
     figure.legend(key.values(), key.keys(), loc="outside right upper", ncols=1 + len(key) // 20)
     return figure
 
