@@ -39,7 +39,8 @@ $(BUILD)/link.toml: FORCE
 	@mkdir -p $(@D)
 	@cmp -s "$${LINK:-/dev/null}" $@ || cp "$${LINK:-/dev/null}" $@
 
-$(MODELS)/.ready: $(VENV) $(BUILD)/link.toml $(call sources,model/dmf/link model/dmf/learn model/dmf/golden)
+$(MODELS)/.ready: $(VENV) $(BUILD)/link.toml $(call sources,model/dmf/link model/dmf/learn model/dmf/golden) \
+		$(addprefix model/dmf/receive/,features.py inference.py pair.py sync.py)
 	$(DMF) train $(WITH_LINK) --out $(MODELS)
 	@touch $@
 

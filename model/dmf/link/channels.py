@@ -1,6 +1,7 @@
 """Channels as impulse responses at a link's working rate."""
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from dmf.link.arrays import FloatArray
 from dmf.link.config import LinkConfig
@@ -32,11 +33,15 @@ def filter_loop(waveform: FloatArray, taps: FloatArray, delay_samples: float = 0
     """One period of a looped waveform after a filter and a further delay, which need not be whole."""
     from scipy import fft
 
-    size = len(waveform)
-    wrapped = np.bincount(np.arange(len(taps)) % size, taps, size).astype(np.float32)
-    spectrum = fft.rfft(waveform.astype(np.float32, copy=False)) * fft.rfft(wrapped)
+    size, waveform = len(waveform), waveform.astype(np.float32, copy=False)
     whole, fraction = divmod(delay_samples, 1)
-    if fraction:
-        angle = np.arange(len(spectrum), dtype=np.float32) * np.float32(-2 * np.pi * fraction / size)
-        spectrum *= np.cos(angle) + 1j * np.sin(angle)
+    piece = 4 << (len(taps) + 256).bit_length()
+    if not fraction and size > 4 * piece:  # overlap-save is twice as quick as one long transform
+        hop = piece - len(taps) + 1
+        pieces = sliding_window_view(np.pad(waveform, (len(taps) - 1, -size % hop), "wrap"), piece)[::hop]
+        filtered = fft.irfft(fft.rfft(pieces) * fft.rfft(taps.astype(np.float32), piece))
+        return np.roll(filtered[:, -hop:].ravel()[:size], int(whole))
+    wrapped = np.bincount(np.arange(len(taps)) % size, taps, size).astype(np.float32)
+    angle = np.arange(size // 2 + 1, dtype=np.float32) * np.float32(-2 * np.pi * fraction / size)
+    spectrum = fft.rfft(waveform) * fft.rfft(wrapped) * (np.cos(angle) + 1j * np.sin(angle))
     return np.roll(fft.irfft(spectrum, size), int(whole))

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from dmf.golden.formats import FEEDBACK_TAPS
 from dmf.link.arrays import ComplexArray, RealArray
 from dmf.link.config import LinkConfig
 from dmf.link.errors import NoFrameError
@@ -11,8 +12,6 @@ from dmf.link.pulse import matched_taps
 from dmf.measure.quality import evm_percent, unbiasing_gain
 from dmf.receive.pair import clean, windows
 from dmf.receive.sync import CERTAIN, Convention, exact_start, matches
-
-FEEDBACK_TAPS = 6
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from dmf.link.config import LinkConfig
 from dmf.link.pulse import matched_taps
 from dmf.link.qam import constellation, nearest_labels
 from dmf.link.resample import interpolate
-from dmf.receive.feedback import BAD_BLOCKS, BLOCK, FEEDBACK_TAPS, LOG
+from dmf.receive.feedback import BLOCK, FEEDBACK_TAPS, LOG
 from dmf.receive.fitting import Fit, TapSpace, fit, past_symbols
 from dmf.receive.pair import link_interpolator
 from dmf.receive.steady import Steady, delayed, sampled
@@ -20,6 +20,9 @@ from dmf.receive.tracker import Equaliser, Trace, Tracker
 
 FRAME_BLOCKS = 157  # what acquisition buffers and refines on: just over 10,000 symbols
 TRIAL_BLOCKS = 16  # enough to tell whether an eye has opened
+JOLT = 3.5  # one block's error over the usual that puts a lock in doubt
+LEAST_ERROR = 1e-5  # below this, rounding would set off alarms
+_CAUTIOUS_AGE = 60
 _OPEN = 0.66  # the share of a closed eye's error against decisions below which decisions can be trusted
 _DELAY_GAIN = 0.995  # another delay must bring the error power below this share to be worth moving to
 
@@ -44,6 +47,7 @@ class Lock:
     period: float
     error: float  # mean squared; against the preamble at first, and against decisions once refined
     evidence: float = 0.0  # log-odds of the preamble being there
+    blocks: int = 0  # that the equaliser was fitted to
     is_open: bool = False
     can_steer: bool = False  # decisions are too poor to feed back, but good enough for timing and gain
 
@@ -108,6 +112,19 @@ class Acquisition:
             locks.append(Lock(found.equaliser, guess.position + delay, guess.period, found.error, odds))
         return locks
 
+    def linearised(self, lock: Lock) -> Lock:
+        """The linear filter that the equaliser implies, found with no decisions.
+
+        The pair's output is the symbols through the feedback taps, plus noise. A Wiener filter undoes that,
+        and the new taps are fitted to its output.
+        """
+        blocks = min(2 * TRIAL_BLOCKS, self._captured_blocks(lock))
+        steady = self._steady(lock.position, lock.period, np.full(blocks, 1 / self.rms))
+        forward = steady.inputs(self.space.basis) @ (lock.equaliser.taps @ self.space.basis)
+        response = np.fft.fft(np.append(1, lock.equaliser.feedback), len(forward))
+        wanted = np.fft.ifft(np.fft.fft(forward) * response.conj() / (np.abs(response) ** 2 + lock.error))
+        return self.timed(self._fit(steady, wanted[: -BLOCK // 4], lock.equaliser, 0, 0).equaliser)
+
     def clocked(self, lock: Lock) -> Lock:
         """The lock at the clock offset that the preamble's turning suggests, if it suggests one."""
         count, carrier = len(self.preamble), self.convention.carrier(self.link)
@@ -129,14 +146,14 @@ class Acquisition:
         start_error, blocks = lock.error, self._preamble_blocks + 1
         trial_blocks = self._preamble_blocks - 1 + TRIAL_BLOCKS
         while True:
-            lock, usable = self._round(lock, blocks, lags)
-            if blocks == trial_blocks or usable < blocks:
+            lock = self._round(lock, blocks, lags)
+            if blocks == trial_blocks or lock.blocks < blocks:
                 break
             blocks = min(trial_blocks, math.ceil(blocks * (4 if lock.error < 0.2 * closed else 1.4)))
         lock = self.judged(lock, start_error)
-        if usable == blocks and (lock.is_open or not lags):
-            lock = self._round(lock, max(blocks, FRAME_BLOCKS // 4), lags, move=True)[0]
-            lock = self._round(lock, max(blocks, FRAME_BLOCKS), lags)[0]
+        if lock.is_open or not lags:
+            lock = self._round(lock, max(blocks, FRAME_BLOCKS // 4), lags, move=True)
+            lock = self._round(lock, max(blocks, FRAME_BLOCKS), lags)
         return lock
 
     def judged(self, lock: Lock, start_error: float) -> Lock:
@@ -165,17 +182,19 @@ class Acquisition:
         tracker.state["mean"], tracker.state["gain"] = self.mean, 1 / self.rms
         if lock.is_open:
             tracker.state["age"], tracker.state["bad_error"] = 12, lost_error(self.link, lock.error)
+        elif lock.can_steer:
+            tracker.state["age"] = tracker.state["oldest"] = _CAUTIOUS_AGE
         if frozen:
             tracker.freeze()
         return tracker
 
     def traced(self, lock: Lock, blocks: int) -> Trace:
-        """Up to that many blocks, as far as the capture and the signal last."""
-        captured = int((self.tape.length - self.link.tap_count - lock.position) / lock.period) // BLOCK
-        trace = self.tracker(lock).run(self.tape, min(blocks, max(captured, 2)), self.preamble)
-        if len(trace) < min(blocks, captured):
-            trace = trace[: max(self._preamble_blocks, len(trace) - BAD_BLOCKS - 1)]
-        return trace
+        """Up to that many blocks, as far as the capture lasts and the signal stays as it began."""
+        trace = self.tracker(lock).run(self.tape, min(blocks, self._captured_blocks(lock)), self.preamble)
+        error, power = (trace.log[name][self._preamble_blocks :] for name in ("error", "power"))
+        usual = max(np.median(error[:4]), LEAST_ERROR) if len(error) else 0
+        upset = np.flatnonzero((power < lock.equaliser.forward_power / 5) | (error > JOLT * usual))
+        return trace[: self._preamble_blocks + max(upset[0] - 1, 1)] if len(upset) else trace
 
     def decisions(self, trace: Trace) -> ComplexArray:
         decided = constellation(self.link)[nearest_labels(self.link, trace.symbols)]
@@ -191,7 +210,10 @@ class Acquisition:
         drift, offset = np.polyfit(middles, measured - lock.position - lock.period * middles, 1)
         return replace(lock, position=lock.position + offset, period=lock.period + drift)
 
-    def _round(self, lock: Lock, blocks: int, lags: int, move: bool = False) -> tuple[Lock, int]:
+    def _captured_blocks(self, lock: Lock) -> int:
+        return max(2, int((self.tape.length - self.link.tap_count - lock.position) / lock.period) // BLOCK)
+
+    def _round(self, lock: Lock, blocks: int, lags: int, move: bool = False) -> Lock:
         trace = self.traced(lock, blocks)
         lock, wanted = self.straightened(lock, trace), self.decisions(trace)
         gains = trace.log["gain"] if len(trace) > TRIAL_BLOCKS else np.full(len(trace), 1 / self.rms)
@@ -204,8 +226,7 @@ class Acquisition:
             if fits[other].error < _DELAY_GAIN * best.error:
                 delay, best = other, fits[other]
         position = lock.position + delay * lock.period / self._step
-        error = lock.error if lock.is_open and not move else best.error
-        return replace(lock, equaliser=best.equaliser, position=position, error=error), len(trace)
+        return replace(lock, equaliser=best.equaliser, position=position, error=best.error, blocks=len(trace))
 
     def _steady(self, position: float, period: float, gains: np.ndarray) -> Steady:
         log, counts = np.zeros(len(gains), LOG), np.arange(len(gains)) * BLOCK

@@ -1,9 +1,13 @@
-"""The likely reason why a capture yields no frame."""
+"""The likely reason why a capture yields no frame, or a frame no data."""
 
 import numpy as np
 
-from dmf.link.arrays import FloatArray
-from dmf.link.config import LinkConfig
+from dmf.link.arrays import ComplexArray, FloatArray
+from dmf.link.config import QAM_ORDERS, LinkConfig
+from dmf.link.errors import NoFrameError
+from dmf.link.qam import constellation
+from dmf.receive.known import constellation_name
+from dmf.receive.sync import CERTAIN
 
 
 def likely_cause(link: LinkConfig, samples: FloatArray) -> str:
@@ -17,10 +21,10 @@ def likely_cause(link: LinkConfig, samples: FloatArray) -> str:
     density = np.mean(np.abs(np.fft.rfft(segments)) ** 2, axis=0)
     frequency_mhz = np.fft.rfftfreq(size, 1e6 / link.working_rate_hz)
     low, high = (edge / 1e6 for edge in link.band_edges_hz)
-    floor = np.quantile(density[frequency_mhz <= 1.5 * high], 0.15)
-    excess = np.where(density > 4 * floor, density - floor, 0)
+    floor = np.quantile(density[frequency_mhz <= 2 * high], 0.25)
+    excess = np.where(density > (1.3 + 12 / np.sqrt(len(segments))) * floor, density - floor, 0)
     band = f"{low:.3g}-{high:.3g} MHz"
-    if excess.sum() < 0.02 * density.sum() or density.max() < 6 * np.median(density) < 12 * floor:
+    if excess.sum() < 0.01 * density.sum():
         return f"It looks like noise alone, with no signal at {band}. Check the transmitter and the optical path."
     peak = int(excess.argmax())
     if excess[max(0, peak - 2) : peak + 3].sum() > 0.7 * excess.sum():
@@ -37,5 +41,23 @@ def likely_cause(link: LinkConfig, samples: FloatArray) -> str:
         )
     return (
         f"It holds a signal at {band}, so the preamble is probably not the one that was sent: "
-        "check --known, and the link's rates."
+        "check --known, --qam and the link's rates."
     )
+
+
+def check_payload(link: LinkConfig, symbols: ComplexArray, preamble: ComplexArray) -> None:
+    """Refuse a frame whose first payload symbols are far likelier to be another order, or noise."""
+    noise = 1.5 * np.mean(np.abs(symbols[: len(preamble)] - preamble)[len(preamble) // 2 :] ** 2) + 1e-3
+    payload = symbols[len(preamble) :][:256]
+
+    def log_likelihood(points: ComplexArray, variance: float) -> float:
+        exponents = -(np.abs(payload[:, None] - points) ** 2) / variance
+        return float((np.logaddexp.reduce(exponents, axis=1) - np.log(len(points) * variance)).sum())
+
+    others = [constellation(link.with_qam(qam)) for qam in QAM_ORDERS]
+    best = max(log_likelihood(np.zeros(1, complex), 1 + noise), *(log_likelihood(p, noise) for p in others))
+    if best > log_likelihood(constellation(link), noise) + CERTAIN:
+        raise NoFrameError(
+            f"holds the preamble, but what follows it does not look like {constellation_name(link)}. "
+            "Check --qam. The paper and cmf receivers also need one clock at both ends."
+        )

@@ -5,13 +5,13 @@ import math
 import numba
 import numpy as np
 
+from dmf.golden.formats import FEEDBACK_TAPS
 from dmf.link.arrays import ComplexArray, FloatArray
 from dmf.link.resample import PHASES
 from dmf.receive.pair import filter_symbols
 from dmf.receive.simd import LANES, load, multiply_add, spread, store
 
 BLOCK = 64  # symbols that share one set of interpolated taps and one update of the loops
-FEEDBACK_TAPS = 6
 BAD_BLOCKS = 4  # this many in a row mean that lock is lost
 MAX_CLOCK_OFFSET = 2e-3
 _SMOOTHING = 1 / 16

@@ -6,12 +6,11 @@ import numpy as np
 
 from dmf.link.arrays import ComplexArray
 from dmf.link.qam import constellation, nearest_labels
-from dmf.receive.acquisition import Acquisition, Lock, closed_eye_error, lost_error
+from dmf.receive.acquisition import JOLT, LEAST_ERROR, Acquisition, Lock, closed_eye_error, lost_error
 from dmf.receive.feedback import BAD_BLOCKS, BLOCK, FEEDBACK_TAPS
 from dmf.receive.fitting import fit, past_symbols
 from dmf.receive.output import Output
 from dmf.receive.steady import Steady, lookaround
-from dmf.receive.sync import CERTAIN
 from dmf.receive.tape import Waiting
 from dmf.receive.tracker import NO_TRACE, Trace
 
@@ -20,8 +19,7 @@ _FIT_BLOCKS = 64
 _FEWEST_FIT_BLOCKS = 8
 _QUIET_BLOCKS = 1 << 14  # between refits while the error holds steady
 _WORSE = 1.15  # smoothed error over the usual that calls for a refit
-_JOLT = 3.0  # one block's error over the usual that puts the lock in doubt
-_LEAST_ERROR = 1e-5
+_CLEARLY_DEAD = 7.0  # log-odds on which a capture's last few symbols are taken to follow the signal's end
 
 
 class Follower:
@@ -84,11 +82,12 @@ class Follower:
     def _start(self, work: Acquisition, lock: Lock) -> None:
         self._tracker = work.tracker(lock, frozen=not lock.is_open and not lock.can_steer)
         self._state, self._forced = self._tracker.state, work.preamble
+        self._delay = lock.position - work.near
         self._is_open, self._lost = lock.is_open, False
         self.jolted_at = -math.inf if lock.is_open else math.inf
         self._recent = NO_TRACE
         self._tracker.history[:] = self._decisions_before(work, lock)
-        self._expect(lock.error, _QUIET_BLOCKS)
+        self._expect(lock.error, _QUIET_BLOCKS if lock.blocks >= _FIT_BLOCKS else _FIT_BLOCKS)
         if not lock.is_open:
             self._output.note(
                 "The eye is too closed for decision feedback, so a linear filter was used."
@@ -110,7 +109,7 @@ class Follower:
         return early.history * (misses[0] < misses[1])
 
     def _expect(self, error: float, until_refit: int) -> None:
-        self._usual, self._since_refit, self._until_refit = max(error, _LEAST_ERROR), 0, until_refit
+        self._usual, self._since_refit, self._until_refit = max(error, LEAST_ERROR), 0, until_refit
         self._state["smoothed_error"] = self._usual
         if self._is_open:
             self._state["bad_error"] = lost_error(self._link, min(self._usual, self._open_error))
@@ -125,9 +124,15 @@ class Follower:
         return lost_error(self._link, 0)
 
     def _symbols_left(self) -> int:
-        """Windows that fit in the samples so far. The last may overhang by a quarter of a symbol."""
-        room = self._tape.length - self._link.tap_count - self.position
-        return math.floor(room / self._state["period"] + 1.25)
+        """Windows that fit in the samples so far. They may overhang a signal that has already died away."""
+        tape, step = self._tape, self._link.samples_per_symbol
+        overhang = 0.25
+        if tape.ended:
+            ending = tape.level(tape.length - 2 * step, tape.length)[1] * self._state["gain"]
+            overhang += (ending < 0.3) * max(0, self._delay / step)
+        return math.floor(
+            (tape.length - self._link.tap_count - self.position) / self._state["period"] + 1 + overhang
+        )
 
     def _track(self, blocks: int, left: int) -> None:
         trace = self._tracker.run(self._tape, blocks, self._forced)
@@ -141,10 +146,10 @@ class Follower:
         self._until_refit = max(1, self._until_refit - len(trace))
         if self._state["bad_blocks"] >= BAD_BLOCKS:
             self._lose()
-        elif self.finished:
-            self._blank_dead_end(CERTAIN)
+        elif self.finished and self._is_open:
+            self._held = self._held[: self._signal_end(_CLEARLY_DEAD)]
         elif self._is_open and len(trace):
-            if trace.log["error"].max() > _JOLT * self._usual:
+            if trace.log["error"].max() > JOLT * self._usual or self._output.scoreboard.is_adrift:
                 self.jolted_at = self.position
             worse = self._state["smoothed_error"] > self._state["stop_error"]
             if worse or self._until_refit == 1:
@@ -177,23 +182,23 @@ class Follower:
         return found.error / (1 - min(found.error, 0.5))
 
     def _lose(self) -> None:
-        self._blank_dead_end(-math.inf)
+        if self._is_open:
+            self._held[self._signal_end(-math.inf) :] = 0
+        self._held[-(BAD_BLOCKS - 1) * BLOCK :] = 0
         self._lost, self.jolted_at, self._recent = True, math.inf, NO_TRACE
-        if len(self._forced):
-            self._forced = self._forced[:0]
+        self._forced = self._forced[:0]
         if self._output.clock_ppm is not None:
-            self._state["period"] = link.samples_per_symbol / (1 + 1e-6 * self._output.clock_ppm)
+            self._state["period"] = self._link.samples_per_symbol / (1 + 1e-6 * self._output.clock_ppm)
 
-    def _blank_dead_end(self, least_odds: float) -> None:
-        """Zero the held symbols from where the signal most likely ended, if the log-odds are that high."""
+    def _signal_end(self, least_odds: float) -> int:
+        """How many held symbols came before the signal most likely ended, if its log-odds are that high."""
         link = self._link
         tail = self._held[-(BAD_BLOCKS + 1) * BLOCK :]
         errors = np.abs(tail - constellation(link)[nearest_labels(link, tail)]) ** 2
         dead = max(closed_eye_error(link), 2 * self._usual)
         odds = (errors * (1 / self._usual - 1 / dead)).clip(max=12) - math.log(dead / self._usual)
         from_end = np.cumsum(np.append(0, odds[::-1]))
-        if from_end.max() > least_odds:
-            tail[len(tail) - int(from_end.argmax()) :] = 0
+        return len(self._held) - (int(from_end.argmax()) if from_end.max() > least_odds else 0)
 
     def _try_resuming(self, blocks: int, left: int) -> None:
         """A blocked beam may come back where it left off, at another level, with no preamble to follow."""

@@ -8,6 +8,7 @@ import numpy as np
 from dmf.files.models import Model
 from dmf.link.config import QAM_ORDERS
 from dmf.link.errors import NoFrameError
+from dmf.measure.quality import evm_percent
 from dmf.receive.acquisition import FRAME_BLOCKS, TRIAL_BLOCKS, Acquisition, Lock, closed_eye_error
 from dmf.receive.features import BLOCK_SYMBOLS, extract_features
 from dmf.receive.feedback import BLOCK, FEEDBACK_TAPS
@@ -18,7 +19,10 @@ from dmf.receive.sync import CERTAIN
 from dmf.receive.tracker import Equaliser
 
 _TRIES = 4  # starting points that may fail before the eye counts as closed
-_CLEAR = 6.0  # log-odds by which a filter must beat the CMF on the preamble to replace it in a closed eye
+_STEERABLE = (
+    1.4  # error, in closed eyes, up to which decisions can still steer timing and fit a linear filter
+)
+_CLEAR = 3.0  # log-odds by which a filter must beat the CMF on the preamble to replace it in a closed eye
 
 
 def proposal(work: Acquisition, model: Model) -> Lock:
@@ -44,8 +48,8 @@ def choose(work: Acquisition, model: Model | None, certain: bool) -> Lock | None
     closed = closed_eye_error(work.link)
     for start in starts[:_TRIES]:
         if start.error < 4 * closed and (lock := work.refined(work.clocked(start))).is_open:
-            return lock
-    return _rescaled(work, starts[0]) or _linear(work, matched)
+            return _no_worse(work, lock, matched)
+    return _rescaled(work, starts[0]) or _linear(work, matched, guesses[1:])
 
 
 def keep_proposal(work: Acquisition, model: Model, certain: bool) -> Lock | None:
@@ -76,7 +80,7 @@ def _rescaled(work: Acquisition, start: Lock) -> Lock | None:
     scaled = replace(start.equaliser, taps=start.equaliser.taps / size)
     start = replace(start, equaliser=scaled, error=start.error / size**2)
     others = [link.with_qam(qam) for qam in QAM_ORDERS if qam != link.qam or link.constellation]
-    for tried in [link] * (abs(np.log(size)) > 0.05) + others:
+    for tried in [link, *others] if abs(np.log(size)) > 0.05 else others:
         trial = copy.copy(work)
         trial.link, trial.preamble = tried, work.preamble / size
         if start.error < closed_eye_error(tried) and (lock := trial.refined(trial.clocked(start))).is_open:
@@ -99,12 +103,27 @@ class UnreadablePayloadError(NoFrameError):
     """This frame is of no use, though a later one may be."""
 
 
-def _linear(work: Acquisition, matched: Lock) -> Lock:
+def _no_worse(work: Acquisition, lock: Lock, matched: Lock) -> Lock:
+    """The CMF, where refining gained no more than fitting to wrong decisions would seem to."""
+    if matched.error > 2 * lock.error:
+        return lock
+    trace = work.traced(lock, 2 * TRIAL_BLOCKS)
+    decided = work.decisions(trace)
+    cmf = work.retimed(replace(matched, period=lock.period), decided, 0.5)
+    error = evm_percent(trace.symbols[FEEDBACK_TAPS:], decided[FEEDBACK_TAPS:]) ** 2 / 1e4
+    doubt = 0.005 + 0.1 * (lock.error / closed_eye_error(work.link)) ** 2
+    return lock if error < (1 - doubt) * cmf.error else replace(cmf, error=lock.error, is_open=True)
+
+
+def _linear(work: Acquisition, matched: Lock, proposals: list[Lock]) -> Lock:
     """Wrong decisions would spread through feedback, so a closed eye gets none. The preamble is the judge."""
-    fitted = max(work.fitted(matched, lags=0), key=lambda lock: lock.evidence)
+    guesses = [matched, *map(work.linearised, proposals)]
+    rivals = guesses[1:] + [lock for guess in guesses for lock in work.fitted(guess, lags=0)]
+    fitted = max(rivals, key=lambda lock: lock.evidence)
     best = fitted if fitted.evidence > matched.evidence + _CLEAR else matched
-    if best.error < 2 * closed_eye_error(work.link):
+    unbiased_error = best.error / (1 - min(best.error, 0.9))
+    if unbiased_error < _STEERABLE * closed_eye_error(work.link):
         refined = work.refined(best, lags=0)
-        if refined.is_open or work.preamble_error(refined) < best.error / (1 - min(best.error, 0.9)):
+        if refined.is_open or work.preamble_error(refined) < 1.05 * unbiased_error:
             return replace(refined, can_steer=True)
     return best

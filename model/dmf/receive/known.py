@@ -61,7 +61,7 @@ def constellation_name(link: LinkConfig) -> str:
 
 
 def _gain_onto(link: LinkConfig, sample: ComplexArray, may_turn: bool) -> complex | None:
-    """The gain that puts every symbol on a point, at a mean power that random symbols could have."""
+    """The gain that puts every symbol on a point, with the power and variety that random symbols would have."""
     points = constellation(link)
     if not sample.any():
         return None
@@ -70,8 +70,9 @@ def _gain_onto(link: LinkConfig, sample: ComplexArray, may_turn: bool) -> comple
     plausible = np.abs(log_power) < 4 / np.sqrt(len(sample)) + 0.05
     allowed = plausible & (may_turn | (np.abs(np.angle(gains)) < 0.02))
     tolerance = 0.1 * np.sort(np.abs(points - points[0]))[1]
+    fewest_used = -0.55 * link.qam * np.expm1(-len(sample) / link.qam)
     for gain in sorted(gains[allowed], key=lambda gain: abs(np.angle(gain))):
         nearest = points[nearest_labels(link, gain * sample)]
-        if np.abs(gain * sample - nearest).max() < tolerance:
+        if np.abs(gain * sample - nearest).max() < tolerance and len(np.unique(nearest)) > fewest_used:
             return complex(np.vdot(sample, nearest) / np.vdot(sample, sample))
     return None

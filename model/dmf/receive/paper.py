@@ -7,12 +7,12 @@ import numpy as np
 from dmf.files.models import Model
 from dmf.link.arrays import ComplexArray, FloatArray
 from dmf.link.config import LinkConfig
-from dmf.link.errors import NoFrameError
 from dmf.link.pulse import matched_taps
 from dmf.measure.quality import evm_percent, unbiasing_gain
+from dmf.receive.diagnosis import check_payload
 from dmf.receive.features import BLOCK_SYMBOLS, extract_features
 from dmf.receive.inference import predict
-from dmf.receive.known import Known, constellation_name
+from dmf.receive.known import Known
 from dmf.receive.output import Output
 from dmf.receive.pair import clean, filter_pair, low_pass_taps, taps_at
 from dmf.receive.search import Search
@@ -27,9 +27,8 @@ def run(
     link: LinkConfig, model: Model | None, fixed: bool, known: Known, tape: Tape, output: Output
 ) -> Waiting[None]:
     """The known symbols serve for sync, for one complex gain and for the yield to the CMF."""
-    step = link.samples_per_symbol
-    match = yield from Search(link, tape, known.symbols[:_SYNC_SYMBOLS], known.train).first_certain()
-    margin = 2 * link.tap_count + len(low_pass_taps(link))
+    step, margin = link.samples_per_symbol, 2 * link.tap_count + 2 * len(low_pass_taps(link))
+    match = yield from Search(link, tape, known.symbols[:_SYNC_SYMBOLS], known.train).first_certain(margin)
     origin, stop = match.start - step, match.start + BLOCK_SYMBOLS * step
     yield from tape.wait_for(stop + margin)
     mean, rms = tape.level(match.start, stop)
@@ -60,7 +59,7 @@ def run(
     best = int(np.argmin([evm_percent(trial[: len(reference)], reference) for trial in trials]))
     gain = unbiasing_gain(trials[best][: len(reference)], reference)
     if len(known.symbols) == known.train:
-        _check_power(link, gain * trials[best], reference)
+        check_payload(link, gain * trials[best], reference)
     output.start_sample, output.taps = start, match.convention.orient(candidates[best])
     output.note(*match.convention.notes())
     if model and not best:
@@ -105,15 +104,3 @@ def _filter(
 
         return run_filter(link, taps, samples, rms)
     return filter_pair(samples, taps, link.samples_per_symbol) / np.float32(rms)
-
-
-def _check_power(link: LinkConfig, symbols: ComplexArray, reference: ComplexArray) -> None:
-    """Refuse a clean preamble whose payload has the wrong power beside it: the mark of another QAM order."""
-    noise = np.mean(np.abs(symbols[: len(reference)] - reference) ** 2)
-    payload = symbols[len(reference) :][:256]
-    power = np.mean(np.abs(payload) ** 2)
-    if len(payload) == 256 and noise < 0.1 and abs(np.log(power / (1 + noise))) > 0.35:
-        raise NoFrameError(
-            f"holds the preamble, but the payload's power is {power:.2g} times what "
-            f"{constellation_name(link)} would give. The QAM order is probably wrong: check --qam."
-        )

@@ -18,7 +18,7 @@ from dmf.link.frame import frame_symbols
 from dmf.link.resample import resample
 from dmf.receive.known import FEWEST_KNOWN, Known, scaled_known
 from dmf.receive.reception import Reception
-from dmf.receive.search import MissingFrameError
+from dmf.receive.search import FEWEST_FOLLOWING, MissingFrameError
 from dmf.receive.stream import PIECE_SAMPLES, Engine, Stream
 from dmf.receive.sync import place_in_loop
 
@@ -94,7 +94,7 @@ class Receiver:
         capture = capture if isinstance(capture, Capture) else Capture(np.asarray(capture))
         if known is None and capture.known is not None:
             known = capture.known[band] if isinstance(capture.known, list) else capture.known
-        rate_hz, rate_notes = _rate_of(capture, rate_hz)
+        rate_hz, rate_notes = _rate_of(self.link, capture, rate_hz)
         wanted = self._known(known, band)
         attempt = partial(self._receive_channel, capture, wanted, rate_hz, band)
         notes = [*capture.notes, *rate_notes]
@@ -210,16 +210,19 @@ class Receiver:
             return None
         head = capture.read(channel, 0, min(capture.length, int(300 * rate_hz / link.symbol_rate_hz)))
         head = resample(head - head.mean(), rate_hz / link.working_rate_hz, link.band_edges_hz[1] / rate_hz)
-        return place_in_loop(link, head / (np.abs(head).max() or 1), known.symbols)
+        first = place_in_loop(link, head / (np.abs(head).max() or 1), known.symbols)
+        usable = capture.length * link.symbol_rate_hz / rate_hz - 2 * (known.train + FEWEST_FOLLOWING)
+        return first if first and first + usable < len(known.symbols) else None
 
 
-def _rate_of(capture: Capture, given_hz: float | None) -> tuple[float | None, list[str]]:
-    """A file's own rate wins, unless the given one is the same rate to more digits."""
-    if given_hz is None or capture.rate_hz is None or abs(given_hz / capture.rate_hz - 1) < 1e-3:
-        return capture.rate_hz if given_hz is None else given_hz, []
-    return capture.rate_hz, [
-        f"The file states {capture.rate_hz:g} Hz, which is used in place of {given_hz:g}."
-    ]
+def _rate_of(link: LinkConfig, capture: Capture, given_hz: float | None) -> tuple[float | None, list[str]]:
+    """A file's own rate wins, unless it cannot hold the band or the given one is the same to more digits."""
+    stated_hz = capture.rate_hz
+    if given_hz is None or stated_hz is None:
+        return stated_hz if given_hz is None else given_hz, []
+    if stated_hz < 2 * link.band_edges_hz[1] or abs(given_hz / stated_hz - 1) < 1e-3:
+        return given_hz, []
+    return capture.rate_hz, [f"The file states {stated_hz:g} Hz, which is used in place of {given_hz:g}."]
 
 
 def _carrying_channel(capture: Capture, attempt: Callable[[int, None], Reception]) -> int:

@@ -9,7 +9,7 @@ from dmf.link.arrays import ComplexArray
 from dmf.link.config import LinkConfig
 from dmf.link.qam import constellation, nearest_labels
 from dmf.measure.quality import ErrorPower, estimated_ber
-from dmf.receive.known import Known
+from dmf.receive.known import FEWEST_KNOWN, Known
 
 Reference = Literal["known symbols", "decisions"]
 _PROBE_SYMBOLS = 128
@@ -46,13 +46,14 @@ class Scoreboard:
         self._repeats: bool | None = known.loops or None
         self._place = self._count = self._lost = 0
         self._first_pass = True
+        self.is_adrift = False  # the latest repeat of the preamble was not where it should be
         self._preamble, self._decided = ErrorPower(), ErrorPower()
         self._payload, self._probe = Tally(), Tally()
 
     def restart(self) -> None:
         """The next symbol is the first known one."""
         self._first_pass &= self._count == 0
-        self._place = 0
+        self._place, self.is_adrift = 0, False
         if self._repeats is None:
             self._probe = Tally()
 
@@ -81,9 +82,10 @@ class Scoreboard:
         return Score(power.evm_percent, reference, power.count, errors, bits, self._count, self._lost)
 
     def payload_is_unrelated(self) -> bool:
-        """Whether a clear preamble was followed by something other than the known payload."""
+        """Whether something other than the known payload followed the preamble."""
         power = self._payload.power
-        return power.count >= _PROBE_SYMBOLS and power.evm_percent > 95 and self._preamble.evm_percent < 70
+        limit = 95 if self._preamble.evm_percent < 70 else 99
+        return power.count >= _PROBE_SYMBOLS and power.evm_percent > limit
 
     def _add_some(self, symbols: ComplexArray, has_gaps: bool) -> int:
         """Tally as many symbols as belong in one tally, and say how many that was."""
@@ -101,8 +103,11 @@ class Scoreboard:
         kept = symbols != 0 if has_gaps else slice(None)
         symbols = symbols[kept]
         if place < self._train:
+            expected = self._known[place : place + count][kept]
             if self._first_pass:
-                self._preamble.add(symbols, self._known[place : place + count][kept])
+                self._preamble.add(symbols, expected)
+            elif self._repeats and len(symbols) >= FEWEST_KNOWN // 2:
+                self.is_adrift = np.vdot(expected, symbols).real < 0.5 * np.vdot(expected, expected).real
         elif tally:
             tally.power.add(symbols, self._known[place : place + count][kept])
             wrong = nearest_labels(self._link, symbols) ^ self._labels[place : place + count][kept]

@@ -52,9 +52,9 @@ class Search:
         found = [replace(match, start=match.start + start) for match in found]
         return [match for match in found if begin <= match.start < min(end, tape.length - self._needed)]
 
-    def first_certain(self) -> Waiting[Match]:
+    def first_certain(self, kept_before: int) -> Waiting[Match]:
         while not self.exhausted:
-            self._tape.release(self.place - 2 * self._link.tap_count)
+            self._tape.release(self.place - kept_before)
             if found := leading((yield from self.next_stretch(CERTAIN))):
                 return found[0]
         raise self.failure()

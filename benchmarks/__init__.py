@@ -1,0 +1,1 @@
+"""Speed and the slow evidence. Run from a checkout."""

@@ -1,0 +1,63 @@
+"""Search the baselines' settings, one at a time, for the least mean EVM over the oracle's in a first frame."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+import dmf
+from benchmarks.trials import Trial, make_trial
+from dmf.learn.families import trained_channel
+from dmf.measure.oracles import oracles
+from dmf.receive import classical
+from dmf.receive.known import Known
+from dmf.receive.stream import Stream
+
+CHOICES = {
+    "rls": {
+        "directions": (1.5, 1.75, 2, 2.25),
+        "stiffness": (0.01, 0.03, 0.1, 0.3),
+        "memory_symbols": (2000, 8000, 32000),
+    },
+    "lms": {
+        "passes": (1, 20, 100, 400),
+        "first_step": (0.15, 0.3, 0.5, 0.8),
+        "settle_symbols": (150, 300, 600, 1500),
+        "last_step": (0.01, 0.02, 0.05),
+    },
+}
+
+
+def mean_ratio(rule: str, tuning: classical.Tuning, trials: list[tuple[Trial, float]]) -> float:
+    ratios = []
+    for trial, oracle in trials:
+        link = trial.link
+        engine = partial(classical.run, link, rule, tuning=tuning)
+        stream = Stream(
+            link, rule, engine, Known(trial.sent, link.preamble_symbols), link.sample_rate_hz, "it"
+        )
+        try:
+            evm = trial.evm_percent(np.concatenate([stream.push(trial.capture), stream.finish()]))
+        except dmf.NoFrameError:
+            evm = 100
+        ratios.append(min(evm / oracle, 3))
+    return float(np.exp(np.mean(np.log(ratios))))
+
+
+def main() -> None:
+    rng, trials = np.random.default_rng(0), []
+    for qam, esn0_db in [(4, 15), (4, 25), (16, 30), (64, 35)] * 6:
+        link = dmf.LinkConfig(qam=qam)
+        trial = make_trial(link, trained_channel(link, rng), esn0_db, rng)
+        trials.append((trial, oracles(link, trial.capture, trial.sent).evm_percent("feedback")))
+    tuning = classical.TUNED
+    for rule, choices in CHOICES.items():
+        for name, values in choices.items():
+            ratios = {value: mean_ratio(rule, replace(tuning, **{name: value}), trials) for value in values}
+            print(rule, name, *(f"{value}: {ratio:.3f}" for value, ratio in ratios.items()), sep="  ")
+            tuning = replace(tuning, **{name: min(ratios, key=ratios.__getitem__)})
+    print(tuning)
+
+
+if __name__ == "__main__":
+    main()
