@@ -35,6 +35,10 @@ class Playback:
         tail_s = max((band.span_symbols + _TAIL_SYMBOLS) / band.symbol_rate_hz for band in bands)
         sent_s = self._lead_s + frames * max(frame_s) + tail_s + len(simulator.channel) / link.working_rate_hz
         self.length = math.ceil(sent_s * self.rate_hz / (1 + 1e-6 * simulator.clock_ppm))
+        delay_s = np.abs(simulator.channel).argmax() / link.working_rate_hz
+        self.start_sample = round(
+            (self._lead_s + delay_s) * self.rate_hz
+        )  # about where the first frame starts
         if frames < 1 or self.length > MAX_CAPTURE_SAMPLES:
             raise DmfError(
                 f"{frames:,} frames make {self.length:,} samples; "
