@@ -48,9 +48,9 @@ def find_defect(loop: IntArray, capture: IntArray, last_head: IntArray | None = 
     if last_head is not None and np.array_equal(last_head, capture[:HEAD_SAMPLES]):
         return "the capture repeats the one before it sample for sample, so it is stale. Reboot the board."
     analytic = np.resize(np.roll(fft.ifft(spectrum, len(sent)), -lag), len(heard))
-    if share := _share_out_of_step(analytic, heard, int(values_per_sample * len(heard) / _SLICE_VALUES)):
+    if _is_out_of_step(analytic, heard, int(values_per_sample * len(heard) / _SLICE_VALUES)):
         return (
-            f"{share:.1%} of the capture is out of step with the rest: the ADC's DMA overflowed "
+            "part of the capture is out of step with the rest: the ADC's DMA overflowed "
             "and lost samples, or the light was interrupted. Stop other programs that use the board."
         )
     return None
@@ -69,14 +69,14 @@ def _best_lag(spectrum: ComplexArray, period: int, heard: FloatArray) -> tuple[i
     return lag, float(correlation[lag] / spread) if spread else 0.0
 
 
-def _share_out_of_step(analytic: ComplexArray, heard: FloatArray, slices: int) -> float:
-    """The share of the capture whose complex gain is half or more away from that of the whole.
+def _is_out_of_step(analytic: ComplexArray, heard: FloatArray, slices: int) -> bool:
+    """Whether the complex gain of any piece of the capture is half or more away from that of the whole.
 
     Slices are pooled into the shortest pieces that noise allows. Their scatter is measured between
     neighbours, where a gap adds only one large difference.
     """
     if slices < _FEWEST_SLICES:
-        return 0.0
+        return False
     edges = np.arange(slices) * len(heard) // slices
     matches = np.add.reduceat(heard * analytic, edges)
     energies = np.add.reduceat(analytic.real**2 + analytic.imag**2, edges)
@@ -84,6 +84,6 @@ def _share_out_of_step(analytic: ComplexArray, heard: FloatArray, slices: int) -
     scatter = np.sqrt(np.mean(np.abs(np.diff(errors)) ** 2) / 2)
     pooled = math.ceil(min(_PIECE_SIGMAS * scatter, slices) ** 2 / 2) or 1
     if pooled > slices // 2:
-        return 0.0
+        return False
     sums = np.cumsum(np.r_[0, errors])
-    return float(np.mean(np.abs(sums[pooled:] - sums[:-pooled]) > pooled / 2))
+    return bool(np.any(np.abs(sums[pooled:] - sums[:-pooled]) > pooled / 2))
