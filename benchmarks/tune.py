@@ -1,4 +1,4 @@
-"""Search the baselines' settings, one at a time, for the least mean EVM over the oracle's in a first frame."""
+"""Search the baselines' settings in turn for the least mean EVM over the oracle's in a first frame."""
 
 from dataclasses import replace
 from functools import partial

@@ -66,7 +66,7 @@ class Band:
         )
 
     def oracle_evm(self, capture, sent, lead):
-        """The best filter with six true symbols fed back, for `sent` starting `lead` symbols into the capture."""
+        """The best filter with six true symbols fed back. `sent` starts `lead` symbols in."""
         per_symbol = int(np.ceil(self.rate_hz / self.baud - 1e-9))
         step = self.rate_hz / self.baud / per_symbol
         if step != 1:

@@ -58,7 +58,7 @@ def test_each_band_gets_its_own_report_and_file(tmp_path):
     np.save(tmp_path / "a.npy", symbols[0])
     np.save(tmp_path / "b.npy", symbols[1])
     (tmp_path / "link.toml").write_text(
-        "sample_rate_hz = 1e9\nsymbol_rate_hz = 1e8\n[[bands]]\ncarrier_hz = 7e7\n[[bands]]\ncarrier_hz = 2e8\n"
+        "sample_rate_hz = 1e9\nsymbol_rate_hz = 1e8\nbands = [{carrier_hz = 7e7}, {carrier_hz = 2e8}]"
     )
     words = "receive rx.npy --link link.toml --known a.npy --known b.npy --out z.npy"
     assert dmf(*words.split(), folder=tmp_path).stdout.count(" 0 bit errors counted") == 2

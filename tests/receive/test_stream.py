@@ -61,5 +61,5 @@ def test_level_polarity_and_dc_change_nothing(kind, scale, offset):
 def test_a_sample_that_is_not_finite_is_named():
     stream = dmf.Receiver().stream()
     stream.push(np.zeros(10))
-    with pytest.raises(dmf.DmfError, match="sample 13 .* nan"):
+    with pytest.raises(dmf.DmfError, match=r"sample 13 .* nan"):
         stream.push(np.array([0, 1, np.nan]))

@@ -169,7 +169,7 @@ class LinkConfig:
             )
         if self.tap_count > MAX_TAPS:
             raise DmfError(
-                f"{self.span_symbols} symbols of {self.samples_per_symbol} samples make {self.tap_count:,} taps; "
+                f"span_symbols at this sample rate makes {self.tap_count:,} taps; "
                 f"the limit is {MAX_TAPS:,}. Lower sample_rate_hz: captures at a higher rate are resampled."
             )
 
@@ -184,5 +184,5 @@ class LinkConfig:
                 needed = (band.symbol_rate_hz + other.symbol_rate_hz) / 2
                 if abs(band.carrier_hz - other.carrier_hz) < 0.999 * needed:
                     raise DmfError(
-                        f"bands {earlier} and {number} overlap: their carriers must be {needed:g} Hz apart or more."
+                        f"bands {earlier} and {number} overlap: space their carriers by {needed:g} Hz."
                     )

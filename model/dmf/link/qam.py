@@ -2,9 +2,10 @@
 
 from functools import lru_cache
 
+import numba
 import numpy as np
 
-from dmf.link.arrays import ComplexArray, IntArray
+from dmf.link.arrays import ComplexArray, FloatArray, IntArray
 from dmf.link.config import LinkConfig
 
 
@@ -28,15 +29,39 @@ def square_side(link: LinkConfig) -> int:
 
 def nearest_labels(link: LinkConfig, symbols: ComplexArray) -> IntArray:
     """The label of the point nearest to each symbol."""
-    points = constellation(link)
+    labels = np.empty(len(symbols), np.uint16)
+    symbols = np.ascontiguousarray(symbols, np.complex64)
     if side := square_side(link):
-        axes = np.ascontiguousarray(symbols).view(symbols.real.dtype)
-        scale = float(side - 1) / (2 * float(points.real.max()))
-        level = np.clip(axes * scale + side / 2, 0, side - 1).astype(np.uint8)
-        gray = level ^ (level >> 1)
-        return gray[0::2] * side + gray[1::2]
-    pieces = np.array_split(symbols, 1 + len(symbols) * len(points) // 2**18)
-    return np.concatenate([np.abs(piece[:, None] - points).argmin(axis=1) for piece in pieces])
+        _label_square(symbols.view(np.float32), side, labels)
+    else:
+        _label_any(symbols, constellation(link), labels)
+    return labels
+
+
+@numba.njit(cache=True, fastmath=True)
+def nearest_label(points: ComplexArray, value: complex) -> int:
+    best, least = 0, 1e30
+    for label, point in enumerate(points):
+        distance = (point.real - value.real) ** 2 + (point.imag - value.imag) ** 2
+        if distance < least:
+            best, least = label, distance
+    return best
+
+
+@numba.njit(cache=True, nogil=True)
+def _label_any(symbols: ComplexArray, points: ComplexArray, labels: IntArray) -> None:
+    for k, symbol in enumerate(symbols):
+        labels[k] = nearest_label(points, symbol)
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True)
+def _label_square(axes: FloatArray, side: int, labels: IntArray) -> None:
+    scale, middle = np.float32(np.sqrt((side * side - 1) / 6)), np.float32(side / 2)
+    bottom, top = np.float32(0), np.float32(side - 1)
+    for k in range(len(labels)):
+        i = np.int32(min(max(axes[2 * k] * scale + middle, bottom), top))
+        q = np.int32(min(max(axes[2 * k + 1] * scale + middle, bottom), top))
+        labels[k] = (i ^ (i >> 1)) * side + (q ^ (q >> 1))
 
 
 def random_symbols(link: LinkConfig, count: int, rng: np.random.Generator) -> ComplexArray:

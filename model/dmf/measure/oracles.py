@@ -16,7 +16,7 @@ from dmf.receive.sync import CERTAIN, Convention, exact_start, matches
 
 @dataclass(frozen=True)
 class Oracles:
-    """Slicer inputs for `sent`, which starts after the preamble. The feedback oracle feeds back true symbols."""
+    """Slicer inputs for `sent`, which starts after the preamble. What is fed back is the true symbols."""
 
     sent: ComplexArray
     cmf: ComplexArray

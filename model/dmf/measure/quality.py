@@ -3,9 +3,10 @@
 import math
 from dataclasses import astuple, dataclass
 
+import numba
 import numpy as np
 
-from dmf.link.arrays import ComplexArray
+from dmf.link.arrays import ComplexArray, FloatArray
 from dmf.link.config import LinkConfig
 from dmf.link.qam import constellation, nearest_labels
 
@@ -20,11 +21,15 @@ class ErrorPower:
     cross: complex = 0j
 
     def add(self, symbols: ComplexArray, reference: ComplexArray) -> None:
-        error = symbols - reference
-        self.count += len(error)
-        self.reference += float(np.vdot(reference, reference).real)
-        self.error += float(np.vdot(error, error).real)
-        self.cross += complex(np.vdot(reference, error))
+        """Symbols that are exactly zero were lost, and are left out."""
+        parts = (np.ascontiguousarray(part, np.complex64).view(np.float32) for part in (symbols, reference))
+        if len(symbols) != len(reference):
+            raise ValueError(f"{len(symbols)} symbols cannot be compared with {len(reference)}")
+        count, power, error, along, across = _error_sums(*parts).tolist()
+        self.count += int(count)
+        self.reference += power
+        self.error += error
+        self.cross += complex(along, across)
 
     def __add__(self, other: "ErrorPower") -> "ErrorPower":
         return ErrorPower(
@@ -40,10 +45,32 @@ class ErrorPower:
         return 100 * math.sqrt(max(self.error - abs(self.cross) ** 2 / self.reference, 0) / received)
 
 
+@numba.njit(cache=True, nogil=True, fastmath=True)
+def _error_sums(symbols: FloatArray, reference: FloatArray) -> FloatArray:
+    sums = np.zeros(5)
+    for at in range(0, len(symbols), 4096):  # float32 sums are quick, and exact enough over this many
+        got, sent = symbols[at : at + 4096], reference[at : at + 4096]
+        count = power = error = along = across = np.float32(0)
+        for k in range(len(got) // 2):
+            kept = np.float32((got[2 * k] != 0) | (got[2 * k + 1] != 0))
+            i, q = sent[2 * k] * kept, sent[2 * k + 1] * kept
+            miss_i, miss_q = got[2 * k] - i, got[2 * k + 1] - q
+            count += kept
+            power += i * i + q * q
+            error += miss_i * miss_i + miss_q * miss_q
+            along += i * miss_i + q * miss_q
+            across += i * miss_q - q * miss_i
+        for place, total in enumerate((count, power, error, along, across)):
+            sums[place] += total
+    return sums
+
+
 def evm_percent(symbols: ComplexArray, reference: ComplexArray) -> float:
+    """As `ErrorPower` gives it, except that a lost symbol counts as an error."""
     power = ErrorPower()
-    power.add(symbols.astype(complex) * unbiasing_gain(symbols, reference), reference)
-    return power.evm_percent
+    power.add(symbols * unbiasing_gain(symbols, reference), reference)
+    lost = float(np.sum(np.abs(reference[symbols == 0]) ** 2))
+    return (power + ErrorPower(0, lost, lost, -lost)).evm_percent
 
 
 def unbiasing_gain(symbols: ComplexArray, reference: ComplexArray) -> complex:
@@ -62,7 +89,7 @@ def bit_errors(link: LinkConfig, symbols: ComplexArray, reference: ComplexArray)
 
 
 def estimated_ber(link: LinkConfig, evm: float) -> float:
-    """The BER if the error were Gaussian, from each point's nearest neighbours. Bursts make the real one worse."""
+    """The BER if the error were Gaussian, from nearest neighbours. Bursts make the real one worse."""
     points = constellation(link)
     distance = np.abs(points[:, None] - points)
     least = distance[distance > 0].min()

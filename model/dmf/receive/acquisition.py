@@ -157,7 +157,7 @@ class Acquisition:
         return lock
 
     def judged(self, lock: Lock, start_error: float) -> Lock:
-        """Open means that decisions are clear, and that the preamble and the payload's power bear them out."""
+        """Open means that decisions are clear, and that the preamble and the payload's power agree."""
         trace = self.traced(lock, self._preamble_blocks - 1 + TRIAL_BLOCKS)
         closed, count = closed_eye_error(self.link), len(self.preamble)
         payload = trace.symbols[count:]

@@ -19,7 +19,7 @@ from dmf.receive.tape import Tape, Waiting
 
 _WORTH_A_LOOK = 14.0  # a match this surprising goes to the guard, which has more to judge it by
 _PATTERN_SYMBOLS = 128
-_STRIDE_BLOCKS = 512
+_STRIDE_BLOCKS = 2048
 
 
 def run(
@@ -38,7 +38,7 @@ def run(
 
     def acquire(found: list[Match]) -> Waiting[tuple[Acquisition, Lock] | None]:
         """The first of the matches that is a frame, under whichever convention opens its eye."""
-        closed = None
+        closed: tuple[Acquisition, Lock] | None = None
         for match in leading(found):
             if closed and abs(match.start - closed[0].near) > link.tap_count:
                 continue
@@ -51,7 +51,8 @@ def run(
             lock = keep_proposal(work, model, certain) if blind and model else choose(work, model, certain)
             if lock and lock.is_open:
                 return work, lock
-            closed = closed or (lock and (work, lock))
+            if lock and not closed:
+                closed = work, lock
         return closed
 
     first, refusal = None, None

@@ -12,12 +12,12 @@ import numba
 import numpy as np
 
 from dmf.golden.formats import FEEDBACK_TAPS
-from dmf.link.arrays import ComplexArray, FloatArray
+from dmf.link.arrays import ComplexArray
 from dmf.link.config import LinkConfig
 from dmf.link.pulse import matched_taps
-from dmf.link.qam import constellation
+from dmf.link.qam import constellation, nearest_label
 from dmf.receive.diagnosis import check_payload
-from dmf.receive.feedback import BLOCK, LOG, MAX_CLOCK_OFFSET, nearest_point
+from dmf.receive.feedback import BLOCK, LOG, MAX_CLOCK_OFFSET, loop_gains
 from dmf.receive.fitting import tap_space
 from dmf.receive.known import Known
 from dmf.receive.output import Output
@@ -25,9 +25,9 @@ from dmf.receive.search import Search
 from dmf.receive.steady import Steady, delayed, lookaround
 from dmf.receive.sync import Convention, exact_start
 from dmf.receive.tape import Tape, Waiting
+from dmf.receive.tracker import SETTLED_AGE
 
 _TRIAL_BLOCKS = 8
-_TIMING_GAINS = 0.2, 0.02  # direct and integral, per block
 
 
 @dataclass(frozen=True)
@@ -104,7 +104,7 @@ class _Adapter:
         cmf = delayed(convention.orient(matched_taps(link)), delay) @ space.basis
         forward = np.linalg.lstsq(self._mixing, cmf)[0]
         outputs, wanted = (self._inputs() @ forward)[: len(preamble)], preamble[:BLOCK]
-        self._weights = np.pad(
+        self._weights: ComplexArray = np.pad(
             forward * np.vdot(outputs, wanted) / np.vdot(outputs, outputs), (0, FEEDBACK_TAPS)
         )
         self._inverse = np.eye(size, dtype=complex) / tuning.stiffness
@@ -127,9 +127,10 @@ class _Adapter:
         if self._count >= len(self._preamble):
             self.error += 0.3 * (miss - self.error)
             late = turn / self._convention.carrier(link)
-            self.position -= _TIMING_GAINS[0] * late
+            direct, integral = loop_gains(min(1 + self._count / BLOCK / 2, SETTLED_AGE))
+            self.position -= direct * late
             limits = link.samples_per_symbol * (1 + MAX_CLOCK_OFFSET * np.array([-1, 1]))
-            self.period = float(np.clip(self.period - _TIMING_GAINS[1] * late / BLOCK, *limits))
+            self.period = float(np.clip(self.period - integral * late / BLOCK, *limits))
         self.position += BLOCK * self.period
         self._count += BLOCK
         return soft
@@ -166,7 +167,7 @@ def _adapt(
     points: ComplexArray,
     weights: ComplexArray,
     history: ComplexArray,
-    inverse: FloatArray,
+    inverse: ComplexArray,
     forgetting: float,
     step: float,
 ) -> tuple[ComplexArray, float, float]:
@@ -190,7 +191,7 @@ def _adapt(
             row[n] = -history[n - forward]
             behind += row[n] * weights[n]
         soft[k] = ahead + behind
-        decided = told[k] if k < len(told) else nearest_point(points, soft[k])
+        decided = told[k] if k < len(told) else points[nearest_label(points, soft[k])]
         for n in range(len(history) - 1, 0, -1):
             history[n] = history[n - 1]
         history[0], error = decided, decided - soft[k]

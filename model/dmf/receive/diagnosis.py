@@ -3,10 +3,10 @@
 import numpy as np
 
 from dmf.link.arrays import ComplexArray, FloatArray
-from dmf.link.config import QAM_ORDERS, LinkConfig
+from dmf.link.config import LinkConfig
 from dmf.link.errors import NoFrameError
 from dmf.link.qam import constellation
-from dmf.receive.known import constellation_name
+from dmf.receive.known import constellation_name, other_orders
 from dmf.receive.sync import CERTAIN
 
 
@@ -25,7 +25,7 @@ def likely_cause(link: LinkConfig, samples: FloatArray) -> str:
     excess = np.where(density > (1.3 + 12 / np.sqrt(len(segments))) * floor, density - floor, 0)
     band = f"{low:.3g}-{high:.3g} MHz"
     if excess.sum() < 0.01 * density.sum():
-        return f"It looks like noise alone, with no signal at {band}. Check the transmitter and the optical path."
+        return f"It looks like noise alone at {band}. Check the transmitter and the optical path."
     peak = int(excess.argmax())
     if excess[max(0, peak - 2) : peak + 3].sum() > 0.7 * excess.sum():
         return (
@@ -54,7 +54,8 @@ def check_payload(link: LinkConfig, symbols: ComplexArray, preamble: ComplexArra
         exponents = -(np.abs(payload[:, None] - points) ** 2) / variance
         return float((np.logaddexp.reduce(exponents, axis=1) - np.log(len(points) * variance)).sum())
 
-    others = [constellation(link.with_qam(qam)) for qam in QAM_ORDERS]
+    size = np.sqrt(max(np.mean(np.abs(payload) ** 2) - noise / 1.5, 0))
+    others = [size * constellation(other) for other in other_orders(link)]
     best = max(log_likelihood(np.zeros(1, complex), 1 + noise), *(log_likelihood(p, noise) for p in others))
     if best > log_likelihood(constellation(link), noise) + CERTAIN:
         raise NoFrameError(

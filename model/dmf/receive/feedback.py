@@ -6,7 +6,8 @@ import numba
 import numpy as np
 
 from dmf.golden.formats import FEEDBACK_TAPS
-from dmf.link.arrays import ComplexArray, FloatArray
+from dmf.link.arrays import ComplexArray, FloatArray, IntArray, RealArray
+from dmf.link.qam import nearest_label
 from dmf.link.resample import PHASES
 from dmf.receive.pair import filter_symbols
 from dmf.receive.simd import LANES, load, multiply_add, spread, store
@@ -41,6 +42,7 @@ _FAST = {"reassoc", "contract", "nsz", "nnan", "arcp"}
 
 @numba.njit(cache=True, nogil=True, fastmath={"contract"}, error_model="numpy")
 def run_blocks(
+    codes: IntArray,
     samples: FloatArray,
     origin: int,
     step: int,
@@ -57,7 +59,8 @@ def run_blocks(
 ) -> int:
     """Fill `symbols` and `log` a block at a time, and return how many blocks were done.
 
-    `samples` begins at stream index `origin`. `branches` holds the I and Q taps between zeros as wide as
+    Of int16 `codes` and float32 `samples` one is empty; the other begins at stream index `origin`.
+    `branches` holds the I and Q taps between zeros as wide as
     the interpolator `table`. The first decisions are replaced by `forced`. `history` is the latest
     decisions, newest first. `side` is the levels per axis of a square constellation, or else 0.
     """
@@ -67,19 +70,23 @@ def run_blocks(
     moved, weights = np.empty((2, width), np.float32), np.empty(reach, np.float32)
     forward, decided = np.empty(BLOCK, np.complex64), np.empty(BLOCK, np.complex64)
     ramp = np.empty(BLOCK, np.complex64)
-    response = complex(branches[0].sum(), branches[1].sum())
+    centred = np.empty((BLOCK - 1) * step + width, np.float32)
     for block in range(len(log)):
         # The block is filtered at a whole stride, exact at its middle; the carrier's turn mends the rest.
         drift = state.period - step
         middle = state.position + drift * (BLOCK - 1) / 2
         first = math.floor(middle) + 1 - reach // 2 - origin
-        if not 0 <= first <= len(samples) - (BLOCK - 1) * step - width:
+        if not 0 <= first <= len(codes) + len(samples) - len(centred):
             return block
+        if len(codes):
+            _centre(codes[first:], np.float32(state.mean), centred)
+        else:
+            _centre(samples[first:], np.float32(state.mean), centred)
         _move_taps(branches, table, middle - math.floor(middle), weights, moved)
-        filter_symbols(samples[first:], moved, step, forward.view(np.float32))
+        filter_symbols(centred, moved, step, forward.view(np.float32))
         slope = state.carrier * drift
         _fill_ramp(ramp, state.gain, -state.phase - slope * (BLOCK - 1) / 2, slope - state.turn)
-        _remove_and_turn(forward, np.complex64(state.mean * response), ramp)
+        _turn(forward, ramp)
 
         soft, told = symbols[block * BLOCK :][:BLOCK], forced[block * BLOCK :][:BLOCK]
         if side and not len(told):
@@ -105,12 +112,17 @@ def run_blocks(
     return len(log)
 
 
+@numba.njit(cache=True)
+def loop_gains(age: float) -> tuple[float, float]:
+    """A second-order loop's direct and integral gains: those of a straight-line fit to `age` blocks."""
+    share = 1 / ((age + 1) * (age + 2))
+    return (4 * age + 2) * share, 6 * share
+
+
 @numba.njit(inline="always")
 def _steer(state: np.record, step: int, late: float, too_loud: float) -> None:
-    """Two second-order loops, with the gains of a straight-line fit to the last `age` blocks."""
     state.age = min(state.age + 1, state.oldest)
-    share = 1 / ((state.age + 1) * (state.age + 2))
-    direct, integral = (4 * state.age + 2) * share, 6 * share
+    direct, integral = loop_gains(state.age)
     state.position -= direct * late
     period = state.period - integral * late / BLOCK
     state.period = min(max(period, step * (1 - MAX_CLOCK_OFFSET)), step * (1 + MAX_CLOCK_OFFSET))
@@ -152,9 +164,15 @@ def _fill_ramp(ramp: ComplexArray, size: float, phase: float, slope: float) -> N
 
 
 @numba.njit(cache=True, fastmath=_FAST)
-def _remove_and_turn(forward: ComplexArray, offset: np.complex64, ramp: ComplexArray) -> None:
+def _centre(samples: RealArray, mean: np.float32, centred: FloatArray) -> None:
+    for k in range(len(centred)):
+        centred[k] = np.float32(samples[k]) - mean
+
+
+@numba.njit(cache=True, fastmath=_FAST)
+def _turn(forward: ComplexArray, ramp: ComplexArray) -> None:
     for k in range(len(forward)):
-        forward[k] = (forward[k] - offset) * ramp[k]
+        forward[k] *= ramp[k]
 
 
 @numba.njit(cache=True, fastmath={"contract", "nnan", "nsz"})
@@ -203,16 +221,6 @@ def _less(value: complex, tap: complex, decision: complex) -> complex:
 
 
 @numba.njit(cache=True, fastmath=_FAST)
-def nearest_point(points: ComplexArray, value: complex) -> complex:
-    best, least = points[0], np.inf
-    for point in points:
-        distance = (point.real - value.real) ** 2 + (point.imag - value.imag) ** 2
-        if distance < least:
-            best, least = point, distance
-    return best
-
-
-@numba.njit(cache=True, fastmath=_FAST)
 def _decide_any(
     forward: ComplexArray,
     feedback: ComplexArray,
@@ -229,7 +237,7 @@ def _decide_any(
         for lag in range(FEEDBACK_TAPS - 1, 0, -1):
             history[lag] = history[lag - 1]
         soft[k] = value
-        decided[k] = history[0] = told[k] if k < len(told) else nearest_point(points, value)
+        decided[k] = history[0] = told[k] if k < len(told) else points[nearest_label(points, value)]
 
 
 @numba.njit(cache=True, fastmath=_FAST, error_model="numpy")

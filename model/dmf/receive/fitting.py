@@ -54,7 +54,6 @@ class Fit:
     equaliser: Equaliser  # unbiased
     error: float  # the mean squared error to expect on other symbols, before unbiasing
     evidence: float  # the log-probability of the symbols
-    gain_over_guess: float  # by how much that exceeds the guess's own
 
 
 def past_symbols(symbols: ComplexArray) -> ComplexArray:
@@ -66,9 +65,9 @@ def past_symbols(symbols: ComplexArray) -> ComplexArray:
 def fit(
     space: TapSpace, inputs: ComplexArray, past: ComplexArray, wanted: ComplexArray, guess: Equaliser
 ) -> Fit:
-    """The most probable equaliser. `inputs` is windows in the basis; `past` may have no columns, for no feedback.
+    """The most probable equaliser. `inputs` is windows in the basis. For no feedback, `past` is empty.
 
-    The prior's stiffness is the one that makes `wanted` likeliest, so a good guess is kept and a bad one left.
+    The prior is as stiff as makes `wanted` likeliest, so a good guess is kept and a bad one left.
     """
     count, size, lags = len(wanted), space.basis.shape[1], past.shape[1]
     design = np.hstack([inputs, -past])
@@ -93,6 +92,4 @@ def fit(
     error = np.mean(np.abs(made - wanted) ** 2) / max(1 - freedom / count, 0.1) ** 2
     weights = weights / max(np.vdot(wanted, made).real / np.vdot(wanted, wanted).real, 0.05)
     equaliser = Equaliser(space.basis @ weights[:size], np.pad(weights[size:], (0, FEEDBACK_TAPS - lags)))
-    return Fit(
-        equaliser, float(error), float(evidence[best]), evidence[best] + count * math.log(total / count)
-    )
+    return Fit(equaliser, float(error), float(evidence[best]))

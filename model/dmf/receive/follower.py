@@ -17,7 +17,8 @@ from dmf.receive.tracker import NO_TRACE, Trace
 HELD_BLOCKS = 8  # output kept back, so that the start of a dropout or of a new frame can still replace it
 _FIT_BLOCKS = 64
 _FEWEST_FIT_BLOCKS = 8
-_QUIET_BLOCKS = 1 << 14  # between refits while the error holds steady
+_WORTH_TWO_THREADS = 512
+_QUIET_BLOCKS = 1 << 15  # between refits while the error holds steady
 _WORSE = 1.15  # smoothed error over the usual that calls for a refit
 _CLEARLY_DEAD = 7.0  # log-odds on which a capture's last few symbols are taken to follow the signal's end
 
@@ -29,7 +30,6 @@ class Follower:
         self._link, self._tape, self._space = work.link, work.tape, work.space
         self._output, self._refits = output, refits
         self._held: ComplexArray = np.zeros(0, np.complex64)
-        self._locked_blocks, self._clock_sum = 0, 0.0
         self._start(work, lock)
 
     @property
@@ -48,7 +48,11 @@ class Follower:
         """Decode up to the sample `target`, or until a jolt later than `calm_since`."""
         while self.position < target and self.jolted_at <= calm_since and not self.finished:
             blocks = math.ceil((target - self.position) / self._state["period"] / BLOCK)
-            blocks = BAD_BLOCKS if self._lost else min(blocks, self._until_refit)
+            blocks = (
+                BAD_BLOCKS
+                if self._lost
+                else min(blocks, self._until_refit, max(self._calm_blocks, _FIT_BLOCKS))
+            )
             yield from self._tape.wait_for(self._tracker.span(blocks)[1] + lookaround(self._link))
             left = self._symbols_left()
             if left <= 0:
@@ -85,7 +89,7 @@ class Follower:
         self._delay = lock.position - work.near
         self._is_open, self._lost = lock.is_open, False
         self.jolted_at = -math.inf if lock.is_open else math.inf
-        self._recent = NO_TRACE
+        self._recent, self._calm_blocks, self._period, self._timed_blocks = NO_TRACE, 0, lock.period, 0
         self._tracker.history[:] = self._decisions_before(work, lock)
         self._expect(lock.error, _QUIET_BLOCKS if lock.blocks >= _FIT_BLOCKS else _FIT_BLOCKS)
         if not lock.is_open:
@@ -98,7 +102,7 @@ class Follower:
     def _decisions_before(self, work: Acquisition, lock: Lock) -> ComplexArray:
         """What the first symbols need fed back: the end of whatever came before, unless that was silence."""
         early = work.tracker(lock, frozen=True)
-        early.skip(-BLOCK)
+        early.skip(-BLOCK, lock.period)
         early.run(self._tape, 1)
         misses = []
         for history in (early.history, 0 * early.history):
@@ -135,7 +139,11 @@ class Follower:
         )
 
     def _track(self, blocks: int, left: int) -> None:
-        trace = self._tracker.run(self._tape, blocks, self._forced)
+        if blocks >= _WORTH_TWO_THREADS and self._is_open and not len(self._forced):
+            trace = self._tracker.run_in_halves(self._tape, blocks, self._period)
+        else:
+            trace = self._tracker.run(self._tape, blocks, self._forced)
+        self._calm_blocks = self._calm_blocks + blocks if len(trace) == blocks else self._calm_blocks // 2
         self._forced = self._forced[len(trace.symbols) :]
         self._hold(trace.symbols[:left])
         trace = trace[: left // BLOCK]
@@ -155,10 +163,15 @@ class Follower:
             if worse or self._until_refit == 1:
                 self._refit(worse)
         if self._is_open and len(trace) > 1 and not self._lost:
-            self._locked_blocks += len(trace) - 1
-            self._clock_sum += trace.log["position"][-1] - trace.log["position"][0]
-            period = self._clock_sum / self._locked_blocks / BLOCK
-            self._output.clock_ppm = 1e6 * (self._link.samples_per_symbol / period - 1)
+            self._time(trace)
+
+    def _time(self, trace: Trace) -> None:
+        """Average the symbol period over much longer than the timing loop does."""
+        positions, blocks = trace.log["position"], len(trace) - 1
+        self._timed_blocks = min(self._timed_blocks, _QUIET_BLOCKS) + blocks
+        measured = (positions[-1] - positions[0]) / blocks / BLOCK
+        self._period += (measured - self._period) * blocks / self._timed_blocks
+        self._output.clock_ppm = 1e6 * (self._link.samples_per_symbol / self._period - 1)
 
     def _refit(self, worse: bool) -> None:
         """Fit to the latest decisions. A worsening gets a short fit at once, and longer ones follow it."""
@@ -187,8 +200,7 @@ class Follower:
         self._held[-(BAD_BLOCKS - 1) * BLOCK :] = 0
         self._lost, self.jolted_at, self._recent = True, math.inf, NO_TRACE
         self._forced = self._forced[:0]
-        if self._output.clock_ppm is not None:
-            self._state["period"] = self._link.samples_per_symbol / (1 + 1e-6 * self._output.clock_ppm)
+        self._state["period"] = self._period
 
     def _signal_end(self, least_odds: float) -> int:
         """How many held symbols came before the signal most likely ended, if its log-odds are that high."""
@@ -222,7 +234,7 @@ class Follower:
                 return
         for name in before.dtype.names:
             state[name] = before[name]
-        tracker.skip(blocks * BLOCK)
+        tracker.skip(blocks * BLOCK, state["period"])
         self._hold(np.zeros(min(blocks * BLOCK, left), np.complex64))
 
     def _hold(self, symbols: ComplexArray) -> None:

@@ -6,14 +6,13 @@ from dataclasses import replace
 import numpy as np
 
 from dmf.files.models import Model
-from dmf.link.config import QAM_ORDERS
 from dmf.link.errors import NoFrameError
 from dmf.measure.quality import evm_percent
 from dmf.receive.acquisition import FRAME_BLOCKS, TRIAL_BLOCKS, Acquisition, Lock, closed_eye_error
 from dmf.receive.features import BLOCK_SYMBOLS, extract_features
 from dmf.receive.feedback import BLOCK, FEEDBACK_TAPS
 from dmf.receive.inference import predict
-from dmf.receive.known import constellation_name
+from dmf.receive.known import constellation_name, other_orders
 from dmf.receive.pair import clean
 from dmf.receive.sync import CERTAIN
 from dmf.receive.tracker import Equaliser
@@ -70,7 +69,7 @@ def keep_proposal(work: Acquisition, model: Model, certain: bool) -> Lock | None
 
 
 def _rescaled(work: Acquisition, start: Lock) -> Lock | None:
-    """Try the payload on its own scale, in case the preamble's is another. Raises if it is another order."""
+    """Try the payload on its own scale, in case the preamble's differs. Raises if it is another order."""
     link = work.link
     trace = work.tracker(start, frozen=True).run(work.tape, len(work.preamble) // BLOCK + 8, work.preamble)
     payload = trace.log["power"][len(work.preamble) // BLOCK :]
@@ -79,7 +78,7 @@ def _rescaled(work: Acquisition, start: Lock) -> Lock | None:
         return None
     scaled = replace(start.equaliser, taps=start.equaliser.taps / size)
     start = replace(start, equaliser=scaled, error=start.error / size**2)
-    others = [link.with_qam(qam) for qam in QAM_ORDERS if qam != link.qam or link.constellation]
+    others = other_orders(link)
     for tried in [link, *others] if abs(np.log(size)) > 0.05 else others:
         trial = copy.copy(work)
         trial.link, trial.preamble = tried, work.preamble / size

@@ -27,7 +27,7 @@ class Known:
 
 
 def scaled_known(link: LinkConfig, symbols: ComplexArray, train: int) -> ComplexArray:
-    """Refuses symbols of another constellation. A preamble may be any sequence, such as 4-QAM before 64-QAM."""
+    """Refuses another constellation's symbols. A preamble may be any sequence, as 4-QAM before 64-QAM."""
     if symbols.ndim != 1 or not np.issubdtype(symbols.dtype, np.number):
         raise DmfError(
             f"the known symbols must be one row of numbers, not {symbols.dtype} of shape {symbols.shape}."
@@ -60,8 +60,12 @@ def constellation_name(link: LinkConfig) -> str:
     return f"the link's own {link.qam} points" if link.constellation else f"{link.qam}-QAM"
 
 
+def other_orders(link: LinkConfig) -> list[LinkConfig]:
+    return [link.with_qam(qam) for qam in QAM_ORDERS if qam != link.qam or link.constellation]
+
+
 def _gain_onto(link: LinkConfig, sample: ComplexArray, may_turn: bool) -> complex | None:
-    """The gain that puts every symbol on a point, with the power and variety that random symbols would have."""
+    """The gain that puts every symbol on a point, with the power and variety of random symbols."""
     points = constellation(link)
     if not sample.any():
         return None

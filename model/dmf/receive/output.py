@@ -9,7 +9,7 @@ from dmf.receive.scoreboard import Scoreboard
 
 
 class Output:
-    """Symbols are the slicer's input, one for each symbol period, and exactly zero where there was no lock."""
+    """Symbols are the slicer's input, one for each symbol period, and exactly zero with no lock."""
 
     def __init__(self, link: LinkConfig, known: Known) -> None:
         self.scoreboard = Scoreboard(link, known)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from dmf.files.models import Model, model_for, packaged_model
-from dmf.files.samples import Capture
+from dmf.files.samples import CHUNK_SAMPLES, Capture
 from dmf.link.arrays import ComplexArray
 from dmf.link.config import LinkConfig
 from dmf.link.errors import DmfError, NoFrameError
@@ -178,7 +178,7 @@ class Receiver:
 
         def play(known: Known) -> Reception:
             stream = self._stream(known, rate_hz, band, capture.name)
-            for chunk in capture.chunks(channel, PIECE_SAMPLES):
+            for chunk in capture.chunks(channel, PIECE_SAMPLES if sink else CHUNK_SAMPLES):
                 symbols = stream.push(chunk)
                 if sink:
                     sink(symbols)
@@ -233,7 +233,7 @@ def _carrying_channel(capture: Capture, attempt: Callable[[int, None], Reception
             found[channel] = attempt(channel, None)
         except NoFrameError as error:
             failures[channel] = error
-    head = min(capture.length, PIECE_SAMPLES)
+    head = min(capture.length, CHUNK_SAMPLES)
     rms = {channel: capture.read(channel, 0, head).std(dtype=float) for channel in found or failures}
     loudest = max(rms, key=rms.__getitem__)
     if not found:

@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from dmf.link.arrays import ComplexArray
+from dmf.link.arrays import ComplexArray, IntArray
 from dmf.link.config import LinkConfig
 from dmf.link.qam import constellation, nearest_labels
 from dmf.measure.quality import ErrorPower, estimated_ber
@@ -59,11 +59,10 @@ class Scoreboard:
 
     def add(self, symbols: ComplexArray) -> None:
         self._count += len(symbols)
-        lost = len(symbols) - np.count_nonzero(symbols.real != 0)
-        self._lost += int(np.count_nonzero(symbols == 0)) if lost else 0
+        labels = nearest_labels(self._link, symbols)
         while len(symbols):
-            count = self._add_some(symbols, bool(lost))
-            symbols = symbols[count:]
+            count = self._add_some(symbols, labels)
+            symbols, labels = symbols[count:], labels[count:]
             self._place += count
             if self._has_payload and self._place == len(self._known):
                 self._place, self._first_pass = 0, False
@@ -87,7 +86,7 @@ class Scoreboard:
         limit = 95 if self._preamble.evm_percent < 70 else 99
         return power.count >= _PROBE_SYMBOLS and power.evm_percent > limit
 
-    def _add_some(self, symbols: ComplexArray, has_gaps: bool) -> int:
+    def _add_some(self, symbols: ComplexArray, labels: IntArray) -> int:
         """Tally as many symbols as belong in one tally, and say how many that was."""
         place, tally = self._place, None
         if place < self._train:
@@ -100,22 +99,23 @@ class Scoreboard:
                 tally = self._probe
                 symbols = symbols[: _PROBE_SYMBOLS - tally.power.count]
         count = len(symbols)
-        kept = symbols != 0 if has_gaps else slice(None)
-        symbols = symbols[kept]
+        expected, labels = self._known[place : place + count], labels[:count]
+        power = tally.power if tally else self._decided
         if place < self._train:
-            expected = self._known[place : place + count][kept]
-            if self._first_pass:
-                self._preamble.add(symbols, expected)
-            elif self._repeats and len(symbols) >= FEWEST_KNOWN // 2:
-                self.is_adrift = np.vdot(expected, symbols).real < 0.5 * np.vdot(expected, expected).real
-        elif tally:
-            tally.power.add(symbols, self._known[place : place + count][kept])
-            wrong = nearest_labels(self._link, symbols) ^ self._labels[place : place + count][kept]
-            tally.bit_errors += int(np.bitwise_count(wrong).sum()) if wrong.any() else 0
-            if tally is self._probe and tally.power.count == _PROBE_SYMBOLS:
+            power = self._preamble if self._first_pass else ErrorPower()
+        elif not tally:
+            expected = self._points.take(labels, mode="wrap")
+        before = power.count
+        power.add(symbols, expected)
+        self._lost += count - (power.count - before)
+        if tally:
+            wrong = labels ^ self._labels[place : place + count]
+            if np.count_nonzero(wrong):
+                tally.bit_errors += int(np.bitwise_count(wrong[symbols != 0]).sum())
+            if tally is self._probe and power.count == _PROBE_SYMBOLS:
                 self._repeats = self._probe_agrees()
-        else:
-            self._decided.add(symbols, self._points.take(nearest_labels(self._link, symbols)))
+        elif place < self._train and self._repeats and not self._first_pass and count >= FEWEST_KNOWN // 2:
+            self.is_adrift = power.cross.real < -power.reference / 2
         return count
 
     def _probe_agrees(self) -> bool:

@@ -17,7 +17,8 @@ from dmf.receive.search import FEWEST_FOLLOWING
 from dmf.receive.tape import Tape, Waiting
 
 Engine = Callable[[Known, Tape, Output], Waiting[None]]
-PIECE_SAMPLES = 1 << 19  # taken in at once: few enough to stay in the processor's cache
+PIECE_SAMPLES = 1 << 23  # taken in at once
+_RESAMPLED_PIECE = 1 << 18
 MAX_RATE_RATIO = 1000
 
 
@@ -55,18 +56,19 @@ class Stream:
             raise DmfError(
                 f"samples must be one row of real numbers, not {samples.dtype} of shape {samples.shape}."
             )
-        size = math.ceil(PIECE_SAMPLES * min(self._step, 1))
+        size = PIECE_SAMPLES if self._resampler is None else math.ceil(_RESAMPLED_PIECE * min(self._step, 1))
         for at in range(0, len(samples), size):
             piece = self._narrowed(samples[at : at + size])
-            self._tape.append(self._resampler.push(piece) if self._resampler else piece)
             self._count += len(piece)
+            self._tape.borrow(self._resampler.push(piece) if self._resampler else piece)
             self._advance()
+            self._tape.give_back()
         return self._ready()
 
     def finish(self) -> ComplexArray:
         """Give the remaining symbols. Raises NoFrameError if there never were any."""
         if self._resampler and not self._tape.ended:
-            self._tape.append(self._resampler.finish())
+            self._tape.borrow(self._resampler.finish())
         self._tape.ended = True
         needed = self._train + FEWEST_FOLLOWING + 2 * self._link.span_symbols
         per_symbol = self._rate_hz / self._link.symbol_rate_hz
@@ -101,16 +103,17 @@ class Stream:
         )
 
     def _narrowed(self, piece: RealArray) -> RealArray:
-        """Values that float32 holds. A wider type first loses its first sample, so that DC costs no bits."""
+        """int16 or float32. A wider type first loses its first sample, so that DC costs no bits."""
         if piece.dtype.kind == "f" and not -1e18 < piece.min().item() <= piece.max().item() < 1e18:
             bad = int(np.argmin(np.abs(piece.astype(float)) < 1e18))
             raise DmfError(
                 f"sample {self._count + bad + 1:,} of {self._name} is {piece[bad]}, which is no voltage."
             )
-        if np.can_cast(piece.dtype, np.float32):
-            return piece
+        for narrow in (np.int16, np.float32):
+            if np.can_cast(piece.dtype, narrow):
+                return np.ascontiguousarray(piece, narrow)
         self._offset = float(piece[0]) if self._offset is None else self._offset
-        return piece - self._offset
+        return np.subtract(piece, self._offset, out=np.empty(len(piece), np.float32), dtype=float)
 
     def _advance(self) -> None:
         try:

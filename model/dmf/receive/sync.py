@@ -87,7 +87,7 @@ def matches(
 
 
 def exact_start(link: LinkConfig, samples: FloatArray, sent: ComplexArray, near: int) -> float:
-    """Where the CMF's output correlates best with `sent`, to a fraction of a sample, within a symbol of `near`.
+    """The fractional start, within a symbol of `near`, at which the CMF's output best matches `sent`.
 
     `samples` must begin at least a symbol before `near`. Symbols past their end are left out.
     """

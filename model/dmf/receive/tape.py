@@ -1,5 +1,6 @@
 """The samples that a streaming receiver can still see."""
 
+from bisect import bisect_left, bisect_right
 from collections.abc import Generator
 from typing import TypeVar
 
@@ -11,25 +12,33 @@ Result = TypeVar("Result")
 # A receiver is a generator that pauses whenever it needs samples that have not come. It asks for them by
 # their place in the stream, never by what happens to be there, so chunking cannot change its result.
 Waiting = Generator[None, None, Result]
+_SMALL_CHUNK = 4096  # is merged with the next
 
 
 class Tape:
+    """Holds int16 or float32 chunks as they came. It borrows the latest, so a long one is never copied."""
+
     def __init__(self) -> None:
-        self._buffer: FloatArray = np.empty(0, np.float32)
-        self._origin = 0  # the stream index of the buffer's first sample
+        self._starts: list[int] = []
+        self._chunks: list[RealArray] = []
         self._kept = 0
         self.length = 0
         self.ended = False
 
-    def append(self, samples: RealArray) -> None:
-        if self.length + len(samples) > self._origin + len(self._buffer):
-            held = self._buffer[self._kept - self._origin : self.length - self._origin]
-            if 2 * len(held) + len(samples) > len(self._buffer):
-                self._buffer = np.empty(3 * len(held) + 2 * len(samples), np.float32)
-            self._buffer[: len(held)] = held
-            self._origin = self._kept
-        self._buffer[self.length - self._origin :][: len(samples)] = samples
+    def borrow(self, samples: RealArray) -> None:
+        self._starts.append(self.length)
+        self._chunks.append(samples)
         self.length += len(samples)
+
+    def give_back(self) -> None:
+        """Copy what is still needed of the latest chunk, so that its owner may reuse it."""
+        first = max(self._starts.pop(), self._kept)
+        latest = self._chunks.pop()
+        parts = [latest[len(latest) - (self.length - first) :]]
+        if self._chunks and len(self._chunks[-1]) < _SMALL_CHUNK:
+            first, parts = self._starts.pop(), [self._chunks.pop(), latest]
+        self._starts.append(first)
+        self._chunks.append(np.concatenate(parts))
 
     def wait_for(self, length: float) -> Waiting[None]:
         """Pause until the stream is that long, or has ended."""
@@ -39,17 +48,26 @@ class Tape:
     def release(self, before: float) -> None:
         """Promise not to look at earlier samples again."""
         self._kept = max(self._kept, min(int(before), self.length))
+        spent = max(0, bisect_right(self._starts, self._kept) - 1)
+        del self._starts[:spent], self._chunks[:spent]
 
-    def view(self, start: int, stop: int, fill: float) -> FloatArray:
+    def stored(self, start: int, stop: int, fill: float) -> RealArray:
         """Samples start to stop, valid until the next pause. Beyond the stream's ends they are `fill`."""
         first, last = max(start, 0), min(stop, self.length)
         assert first >= self._kept, "these samples were released"
-        inside = self._buffer[first - self._origin : max(first, last) - self._origin]
-        if len(inside) == stop - start:
-            return inside
-        padded = np.full(stop - start, fill, np.float32)
-        padded[first - start :][: len(inside)] = inside
-        return padded
+        held = slice(bisect_right(self._starts, first) - 1, bisect_left(self._starts, last))
+        parts = [
+            chunk[max(0, first - at) : max(0, last - at)]
+            for at, chunk in zip(self._starts[held], self._chunks[held], strict=True)
+        ]
+        before = min(first, stop) - start
+        if missing := stop - start - sum(map(len, parts)):
+            parts = [np.full(before, fill, np.float32), *parts, np.full(missing - before, fill, np.float32)]
+        return parts[0] if len(parts) == 1 else np.concatenate(parts or [np.zeros(0, np.float32)])
+
+    def view(self, start: int, stop: int, fill: float) -> FloatArray:
+        """As `stored`, but always float32."""
+        return self.stored(start, stop, fill).astype(np.float32, copy=False)
 
     def level(self, start: int, stop: int) -> tuple[float, float]:
         """The mean, and the RMS about it, of the stream's samples between start and stop."""

@@ -1,6 +1,8 @@
 """An equaliser in motion: its taps, its loops and its latest decisions."""
 
+import copy
 import math
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +18,7 @@ from dmf.receive.tape import Tape
 
 SETTLED_AGE = 20  # blocks; the loops' jitter then adds about 0.2% to the error power
 FROZEN_AGE = 1e12
+_SETTLING_BLOCKS = 12
 _NONE = np.zeros(0, np.complex64)
 
 
@@ -50,7 +53,11 @@ class Trace:
         return Trace(np.concatenate([self.symbols, later.symbols]), np.concatenate([self.log, later.log]))
 
 
-NO_TRACE = Trace(_NONE, np.zeros(0, LOG))
+def _empty_trace(blocks: int) -> Trace:
+    return Trace(np.empty(blocks * BLOCK, np.complex64), np.empty(blocks, LOG))
+
+
+NO_TRACE = _empty_trace(0)
 
 
 class Tracker:
@@ -83,9 +90,9 @@ class Tracker:
         self.state["age"] = self.state["oldest"] = FROZEN_AGE
         self.state["gain_slope"] = 0
 
-    def skip(self, count: int) -> None:
+    def skip(self, count: int, period: float) -> None:
         """Move on by `count` symbols, or back, without looking at them."""
-        self.state["position"] += count * self.state["period"]
+        self.state["position"] += count * period
         self.state["phase"] += count * self.state["turn"]
 
     def span(self, blocks: int) -> tuple[int, int]:
@@ -96,10 +103,45 @@ class Tracker:
 
     def run(self, tape: Tape, blocks: int, forced: ComplexArray = _NONE) -> Trace:
         """Decode up to that many blocks, stopping early where the state's limits say so."""
-        start, stop = self.span(blocks)
-        symbols, log = np.empty(blocks * BLOCK, np.complex64), np.empty(blocks, LOG)
-        done = run_blocks(
-            tape.view(start, stop, self.state["mean"]),
+        trace = _empty_trace(blocks)
+        return trace[: self._fill(tape, trace, forced)]
+
+    def run_in_halves(self, tape: Tape, blocks: int, period: float) -> Trace:
+        """As `run`, with the second half on a thread of its own, at the timing that `period` predicts.
+
+        That half starts a little early to settle, and is thrown away unless it then agrees with the first.
+        """
+        trace, half = _empty_trace(blocks), blocks // 2
+        ahead = copy.copy(self)
+        ahead._states, ahead.history = self._states.copy(), self.history.copy()
+        ahead.state = ahead._states[0]
+        ahead.skip((half - _SETTLING_BLOCKS) * BLOCK, period)
+
+        def second_half() -> int:
+            settled = len(ahead.run(tape, _SETTLING_BLOCKS)) == _SETTLING_BLOCKS
+            return ahead._fill(tape, trace[half:], _NONE) if settled else 0
+
+        with ThreadPoolExecutor(1) as pool:
+            later = pool.submit(second_half)
+            done = self._fill(tape, trace[:half], _NONE)
+        state, joint = self.state, trace.log[half]
+        if done == half and later.result() and not state["bad_blocks"]:
+            turn = (joint["position"] - state["position"]) * state["carrier"]
+            gap = abs(complex(joint["gain"] / state["gain"] - 1, turn))
+            if gap**2 < state["smoothed_error"] / 20 and state["smoothed_error"] <= state["stop_error"]:
+                self._states[:], self.history[:] = ahead._states, ahead.history
+                done += later.result()
+        return trace[:done]
+
+    def _fill(self, tape: Tape, trace: Trace, forced: ComplexArray) -> int:
+        start, stop = self.span(len(trace))
+        samples = tape.stored(start, stop, self.state["mean"]).view()
+        inputs = [samples if samples.dtype == kind else np.zeros(0, kind) for kind in (np.int16, np.float32)]
+        for array in inputs:
+            array.flags.writeable = False  # one compiled form then serves read-only captures too
+        return run_blocks(
+            inputs[0],
+            inputs[1],
             start,
             self.link.samples_per_symbol,
             self._branches,
@@ -110,7 +152,6 @@ class Tracker:
             forced.astype(np.complex64),
             self.history,
             self._states,
-            symbols,
-            log,
+            trace.symbols,
+            trace.log,
         )
-        return Trace(symbols[: done * BLOCK], log[:done])
