@@ -33,7 +33,7 @@ class Kernel:
 
 FIR = Kernel("dmf_fir", ("fir.cpp",), FIR_IN, FIR_OUT)
 FEATURES = Kernel("dmf_features", ("features.cpp", "front.h", "spectrum.h"), SAMPLE_WORD, VALUE_WORD)
-PREDICTOR = Kernel("dmf_predictor", ("predictor.cpp", "inference.h"), VALUE_WORD, TAP_ROW, "dmf", 24)
+PREDICTOR = Kernel("dmf_predictor", ("predictor.cpp", "inference.h"), VALUE_WORD, TAP_ROW, "dmf", 28)
 PAPER_NETWORK = Kernel(
     "dmf_paper_network", ("paper_network.cpp", "inference.h"), VALUE_WORD, VALUE_WORD, "paper", 36
 )

@@ -7,11 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from dmf.files.atomic import write_text
-from dmf.golden.geometry import SEGMENTS
 from dmf.golden.network import IntegerNetwork
 from dmf.link.config import LinkConfig
 from dmf.link.errors import DmfError
-from dmf_hls.catalogue import FEATURES, FIR, Kernel
+from dmf_hls.catalogue import Kernel
 from dmf_hls.convert import layer_multipliers, reuse_factors
 
 FILE = "counts.json"
@@ -19,7 +18,6 @@ FORMAT_VERSION = 1
 FILL_CLOCKS = 16  # allowed for each pipeline to fill and drain: its true depth is Vitis's choice
 _SHALLOWEST_BLOCK_RAM = 256
 _HALF_BLOCK_SHAPES = ((512, 36), (1024, 18), (2048, 9), (4096, 4))  # of an 18 Kb RAM: depth, width
-_AFTER_EACH_SEGMENT = ("divide", "root", "centroid", "mean")
 
 
 @dataclass(frozen=True)
@@ -47,17 +45,7 @@ def count(kernel: Kernel, link: LinkConfig, network: IntegerNetwork | None, tall
     block_rams = sum(
         _block_rams(ram["depth"], ram["width"]) for ram in rams if ram["depth"] >= _SHALLOWEST_BLOCK_RAM
     )
-
-    def clocks(*names: str) -> float:
-        """For one result."""
-        total = sum(loops[name]["clocks"] + FILL_CLOCKS * loops[name]["runs"] for name in names)
-        return total / loops["output"]["runs"]
-
-    latency = float(FILL_CLOCKS)
-    if kernel is FEATURES:
-        latency += FILL_CLOCKS + clocks(*_AFTER_EACH_SEGMENT) / SEGMENTS + clocks("output")
-    elif kernel is not FIR:
-        latency = clocks(*loops)
+    latency = tally["tail"]["clocks"] + FILL_CLOCKS * (1 + tally["tail"]["runs"])
     if network:
         shares = layer_multipliers(network, kernel.network_multipliers)
         multipliers += sum(shares)
@@ -65,7 +53,7 @@ def count(kernel: Kernel, link: LinkConfig, network: IntegerNetwork | None, tall
             block_rams += _block_rams(reuse, share * layer.weight_format.width)
             latency += reuse + FILL_CLOCKS
     accesses = max(ram["reads"] + ram["writes"] for ram in rams)
-    return Counts(multipliers, block_rams, accesses, math.ceil(latency), kernel.clock_hz(link))
+    return Counts(multipliers, block_rams, accesses, latency, kernel.clock_hz(link))
 
 
 def write_counts(folder: Path, counts: Counts) -> None:

@@ -1,6 +1,6 @@
 // The feature engine's C++, with the ports that Vitis writes.
 module dmf_features #(
-    parameter int LATENCY = 1520
+    parameter int LATENCY = 1211
 ) (
     input logic ap_clk,
     input logic ap_rst_n,

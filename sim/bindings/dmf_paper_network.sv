@@ -1,6 +1,6 @@
 // The paper's network in C++, with the ports that Vitis writes.
 module dmf_paper_network #(
-    parameter int LATENCY = 4560
+    parameter int LATENCY = 4544
 ) (
     input logic ap_clk,
     input logic ap_rst_n,

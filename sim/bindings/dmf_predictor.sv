@@ -1,6 +1,6 @@
 // The core's network and its expansion in C++, with the ports that Vitis writes.
 module dmf_predictor #(
-    parameter int LATENCY = 2000
+    parameter int LATENCY = 1426
 ) (
     input logic ap_clk,
     input logic ap_rst_n,

@@ -20,7 +20,7 @@ from sim.runner import chosen_rtl
     [
         (FIR, "fir.cpp", "write_bank, tap)", "write_bank, Tap(tap ^ (column == 5)))"),
         (FEATURES, "front.h", "(HILBERT[odd / 2])", "(HILBERT[odd / 2] ^ (odd == 1))"),
-        (PREDICTOR, "predictor.cpp", "(BASIS[lane], n)", "(BASIS[lane], n) ^ (lane == 2)"),
+        (PREDICTOR, "predictor.cpp", "(BASIS[rom], n)", "(BASIS[rom], n) ^ (rom == 2)"),
         (PAPER_NETWORK, "inference.h", "features.read()", "features.read() ^ (feature == 14)"),
     ],
     ids=["fir", "features", "predictor", "paper_network"],

@@ -25,6 +25,7 @@ def test_a_served_link_fits_72_multipliers(link):
         (at(24, span_symbols=9), "would need 80 multipliers"),
         (at(24, carrier_hz=200e6), "an eighth of the sample rate"),
         (LinkConfig(sample_rate_hz=2e9, symbol_rate_hz=1e8, carrier_hz=1e8), "sample_rate_hz is 2e"),
+        (LinkConfig(preamble_symbols=48), "preamble_symbols is 48"),
         (LinkConfig(qam=32), "4-, 16- and 64-QAM"),
         (LinkConfig(qam=256), "4-, 16- and 64-QAM"),
         (LinkConfig(constellation=(1, 1j, -1, -1j)), "4-, 16- and 64-QAM"),

@@ -39,10 +39,10 @@ def test_the_counts_are_within_the_budget(built):
     counts = {kernel: read_counts(built[0] / kernel.name) for kernel in CORE_KERNELS}
     assert counts[FIR].multipliers == 72
     assert counts[FIR].block_rams == 0
-    assert 20 <= counts[FEATURES].multipliers <= 30
-    assert 8 < counts[PREDICTOR].multipliers <= 37
+    assert 15 < counts[FEATURES].multipliers <= 22
+    assert 16 < counts[PREDICTOR].multipliers <= 44
     assert 5 < sum(count.block_rams for count in counts.values()) <= 30
-    assert 10 < sum(count.latency_us for count in counts.values()) <= 30
+    assert 10 < sum(count.latency_us for count in counts.values()) <= 20
     assert all(count.ram_accesses <= 2 for count in counts.values())
 
 

@@ -47,6 +47,12 @@ static Sum square_root(ap_uint<SUM_W> value) {
     return Sum(root) << HALF_FRACTION;
 }
 
+static Sum square(ap_int<STREAM_W + FEATURE_FRACTION - MEAN_SHIFT> value) {
+#pragma HLS INLINE off
+    DMF_CLOCK("square", 0);
+    return multiply(value, value);
+}
+
 static void add(Totals &totals, int feature, Quotient value) {
 #pragma HLS INLINE
     totals[feature] += saturate<FEATURE_W>(value);
@@ -56,9 +62,7 @@ static void add_spectral_features(Totals &totals, const SpectralSums &sums) {
 #pragma HLS INLINE
     constexpr int BIN_INDEX_W = FFT_STAGES - 1, LOG_SHIFT = FEATURE_FRACTION - LOG_FRACTION;
     const Sum distance = ratio(sums.first_moment, sums.shares), log_total = Sum(sums.log_total) << LOG_SHIFT;
-    DMF_CLOCK("centroid", 0);
-    const ap_int<BIN_INDEX_W + HALF_FRACTION> coarse = distance >> HALF_FRACTION;
-    const Sum centroid_square = multiply(coarse, coarse);
+    const Sum centroid_square = square(distance >> HALF_FRACTION);
     const Sum variance = larger(Sum(ratio(sums.second_moment, sums.shares) - centroid_square), Sum(0));
     add(totals, FEATURE_CENTROID, (distance >> BIN_INDEX_W) + ONE / 2);
     add(totals, FEATURE_SPREAD, square_root(variance) >> BIN_INDEX_W);
@@ -73,9 +77,7 @@ static void add_time_features(Totals &totals, const TimeSums &sums) {
 #pragma HLS INLINE
     const Sum mean = ratio(sums.values, SEGMENT_WORDS), mean_square = ratio(sums.squares, SEGMENT_WORDS);
     const Sum envelope = ratio(sums.envelopes, SEGMENT_WORDS);
-    DMF_CLOCK("mean", 0);
-    const ap_int<STREAM_W + FEATURE_FRACTION - MEAN_SHIFT> coarse = magnitude(mean) >> MEAN_SHIFT;
-    const Sum dc_power = Sum(multiply(coarse, coarse)) << (2 * MEAN_SHIFT - FEATURE_FRACTION);
+    const Sum dc_power = square(magnitude(mean) >> MEAN_SHIFT) << (2 * MEAN_SHIFT - FEATURE_FRACTION);
     const Sum variance = mean_square - dc_power, rms = square_root(variance);
     const Sum third = Sum(ratio(sums.cubes, sums.squares)) << SQUARE_SHIFT;
     const Sum fourth = Sum(ratio(sums.fourths, sums.squares)) << (2 * SQUARE_SHIFT);
@@ -97,6 +99,7 @@ static void add_time_features(Totals &totals, const TimeSums &sums) {
 static void finish(hls::stream<SpectralSums> &spectral, hls::stream<TimeSums> &time,
                    hls::stream<OutWord> &features) {
 #pragma HLS ALLOCATION function instances=ratio limit=1
+#pragma HLS ALLOCATION function instances=square limit=1
 #pragma HLS ALLOCATION function instances=square_root limit=1
     Totals totals;
 #pragma HLS ARRAY_PARTITION variable=totals type=complete
@@ -107,6 +110,7 @@ static void finish(hls::stream<SpectralSums> &spectral, hls::stream<TimeSums> &t
     for (int segment = 0; segment < SEGMENTS; segment++) {
 #pragma HLS PIPELINE off
         add_spectral_features(totals, spectral.read());
+        DMF_COUNT(last_input());
         add_time_features(totals, time.read());
     }
     for (int feature = 0; feature < FEATURE_COUNT; feature++) {

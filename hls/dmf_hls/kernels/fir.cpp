@@ -88,6 +88,7 @@ void dmf_fir(hls::stream<InWord> &s_axis, hls::stream<OutWord> &m_axis) {
 
     DMF_CLOCK("filter", 1);
     const InWord word = s_axis.read();
+    DMF_COUNT(last_input());
     const auto samples = field<ap_uint<SAMPLE_WORD_W>>(word, FIR_IN_SAMPLES);
     const auto row = field<ap_uint<FIR_IN_ROW_W>>(word, FIR_IN_ROW);
     const bool start = word[FIR_IN_START], write = word[FIR_IN_WRITE] && row < ROWS;

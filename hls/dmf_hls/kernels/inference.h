@@ -31,6 +31,7 @@ static void infer(hls::stream<InWord> &features, result_t (&results)[OUTPUT_COUN
         input.range() = standardise(features.read(), feature);
         inputs[feature] = input;
     }
+    DMF_COUNT(last_input());
     network(inputs, results);
 }
 

@@ -19,34 +19,35 @@ static ap_int<TAP_W> finished_tap(Sum sum, ap_int<TAP_W> offset) {
     return saturate<TAP_W>(ap_int<TAP_W + 1>(expanded + offset));
 }
 
-// In each clock, one coefficient of each branch meets one row of its basis vector.
+// In each clock, GROUP coefficients of each branch meet one row of their basis vectors.
+// The basis is padded with zeros to whole groups.
 static void expand(const result_t (&results)[OUTPUT_COUNT], hls::stream<OutWord> &rows) {
 #pragma HLS INLINE
 #pragma HLS ARRAY_PARTITION variable=BASIS type=complete dim=1
 #pragma HLS ARRAY_PARTITION variable=OFFSET_TAPS type=complete dim=1
     Sum sums[2 * LANES];
 #pragma HLS ARRAY_PARTITION variable=sums type=complete
-    int row = 0, coefficient = 0;
-    for (int n = 0; n < ROWS * COEFFICIENTS; n++) {
+    int row = 0, group = 0;
+    for (int n = 0; n < ROWS * GROUPS; n++) {
 #pragma HLS PIPELINE II=1
         DMF_CLOCK("expand", n);
-        const Output branches[2] = {code_of(results[coefficient]),
-                                    code_of(results[COEFFICIENTS + coefficient])};
-        for (int lane = 0; lane < LANES; lane++) {
-            const ap_int<BASIS_W> weight = look_up<BASIS_W>(BASIS[lane], n);
-            for (int branch = 0; branch < 2; branch++) {
-                Sum &sum = sums[2 * lane + branch];
-                sum = (coefficient == 0 ? Sum(0) : sum) + multiply(branches[branch], weight);
-            }
+        for (int column = 0; column < 2 * LANES; column++) {
+            if (group == 0) sums[column] = 0;
         }
-        if (++coefficient == COEFFICIENTS) {
+        for (int rom = 0; rom < LANES * GROUP; rom++) {
+            const int lane = rom / GROUP, coefficient = group * GROUP + rom % GROUP;
+            const ap_int<BASIS_W> weight = look_up<BASIS_W>(BASIS[rom], n);
+            sums[2 * lane] += multiply(code_of(results[coefficient]), weight);
+            sums[2 * lane + 1] += multiply(code_of(results[COEFFICIENTS + coefficient]), weight);
+        }
+        if (++group == GROUPS) {
             OutWord word = 0;
             for (int column = 0; column < 2 * LANES; column++) {
-                set_field(word, TAP_ROW_TAPS,
-                          finished_tap(sums[column], look_up<TAP_W>(OFFSET_TAPS[column], row)), column);
+                const ap_int<TAP_W> offset = look_up<TAP_W>(OFFSET_TAPS[column], row);
+                set_field(word, TAP_ROW_TAPS, finished_tap(sums[column], offset), column);
             }
             rows.write(word);
-            coefficient = 0;
+            group = 0;
             row++;
         }
     }

@@ -133,9 +133,15 @@ static void take_powers(const Banks &real, const Banks &imag, Power (&powers)[BI
 static SpectralSums sum_powers(const Power (&powers)[BINS], Total total, Power peak) {
 #pragma HLS INLINE
     using Share = ap_int<SHARE_W + 1>;
-    DMF_CLOCK("threshold", 0);
+    DMF_CLOCK("total", 0);
     const ap_uint<6> shift = larger(bit_length(total), ap_uint<6>(SHARE_W)) - SHARE_W;
-    const Share roll_off_share = multiply(Share(total >> shift), ap_int<11>(ROLL_OFF_PER_1024)) >> 10;
+    ap_uint<SHARE_W + 10> scaled = 0;
+    for (int bit = 0; bit < 10; bit++) {
+#pragma HLS UNROLL
+        if (ROLL_OFF_PER_1024 >> bit & 1) scaled += total >> shift << bit;
+    }
+    const Share roll_off_share = scaled >> 10;
+    ap_int<2 * (FFT_STAGES - 1)> distance_squared = BINS * BINS / 4;
     SpectralSums sums;
     sums.log_total = log2_of(total);
     Index lowest = BINS, highest = 0;
@@ -148,7 +154,8 @@ static SpectralSums sum_powers(const Power (&powers)[BINS], Total total, Power p
         const ap_int<FFT_STAGES - 1> distance = bin - BINS / 2;
         sums.shares += share;
         sums.first_moment += multiply(share, distance);
-        sums.second_moment += multiply(share, multiply(distance, distance));
+        sums.second_moment += multiply(share, distance_squared);
+        distance_squared += distance + distance + 1;
         sums.weighted_logs += multiply(share, log);
         sums.logs += log;
         if (sums.shares < roll_off_share) sums.roll_off++;

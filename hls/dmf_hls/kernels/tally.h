@@ -16,7 +16,12 @@ class Tally {
         loop->runs += is_first;
         loop->clocks++;
         now++;
+        tail.runs += is_first;
+        tail.clocks++;
     }
+
+    // What follows this, to the end of the call, is the kernel's latency.
+    void last_input() { tail = Loop(); }
 
     // In DSP48E2 slices, each of which takes a signed 27 x 18 product.
     void multiply(int a_width, int b_width) {
@@ -45,7 +50,7 @@ class Tally {
                 << ", \"writes\": " << entry.second.writes.most << '}';
             separator = ", ";
         }
-        out << "]}\n";
+        out << "], \"tail\": {\"runs\": " << tail.runs << ", \"clocks\": " << tail.clocks << "}}\n";
     }
 
   private:
@@ -70,6 +75,7 @@ class Tally {
 
     std::map<std::string, Loop> loops;
     std::map<Ram, Ports> rams;
+    Loop tail;
     Loop *loop = nullptr;
     long now = 0;
 };

@@ -15,6 +15,7 @@ MAX_FIR_MULTIPLIERS = 72
 MAX_SAMPLE_RATE_HZ = 1.25e9
 MIN_SAMPLES_PER_SYMBOL = 16  # with fewer, the FFT would outlast its segment
 MAX_SAMPLES_PER_SYMBOL = 48  # more would overflow the feature engine's 48-bit sums
+CORE_PREAMBLE_SYMBOLS = 64
 NETWORK_CLOCK_HZ = 100e6
 
 
@@ -92,6 +93,10 @@ def broken_constraints(link: LinkConfig) -> list[str]:
             top_hz <= decimated_nyquist_hz,
             f"its band reaches {top_hz:g} Hz, and the feature engine sees an eighth of the sample rate, "
             f"{decimated_nyquist_hz:g} Hz",
+        ),
+        (
+            link.preamble_symbols >= CORE_PREAMBLE_SYMBOLS,
+            f"preamble_symbols is {link.preamble_symbols}, and the core looks for {CORE_PREAMBLE_SYMBOLS}",
         ),
         (square_side(link) in (2, 4, 8), "the slicer takes only the standard 4-, 16- and 64-QAM"),
     ]
