@@ -10,11 +10,12 @@ from dmf.link.arrays import ComplexArray, FloatArray, IntArray, RealArray
 from dmf.link.qam import nearest_label
 from dmf.link.resample import PHASES
 from dmf.receive.pair import filter_symbols
-from dmf.receive.simd import LANES, load, multiply_add, spread, store
+from dmf.receive.simd import LANES, first_pair, load, multiply_add, spread, store
 
 BLOCK = 64  # symbols that share one set of interpolated taps and one update of the loops
 BAD_BLOCKS = 4  # this many in a row mean that lock is lost
 MAX_CLOCK_OFFSET = 2e-3
+assert FEEDBACK_TAPS == 2 + LANES // 2, "_decide_square is laid out for two scalar taps and one vector"
 _SMOOTHING = 1 / 16
 
 STATE = np.dtype(
@@ -175,7 +176,7 @@ def _turn(forward: ComplexArray, ramp: ComplexArray) -> None:
         forward[k] *= ramp[k]
 
 
-@numba.njit(cache=True, fastmath={"contract", "nnan", "nsz"})
+@numba.njit(cache=True, fastmath={"contract", "nnan", "nsz"}, error_model="numpy")
 def _decide_square(
     forward: ComplexArray,
     feedback: ComplexArray,
@@ -184,24 +185,41 @@ def _decide_square(
     soft: ComplexArray,
     decided: ComplexArray,
 ) -> None:
-    """Works in units of the grid, from its corner, so that a decision is one rounding and one clamp."""
+    """Works in units of the grid, from its corner, so that a decision is one rounding and one clamp.
+
+    Only the two newest decisions are on the critical path. What the other four owe to the coming symbols
+    waits in one vector, which leaves enough registers.
+    """
     top, zero = np.float32(side - 1), np.float32(0)
-    spacing = np.float32(math.sqrt(6 / (side * side - 1)))
-    inverse, centre = np.float32(1) / spacing, np.complex64(complex(top / 2, top / 2))
-    f1, f2, f3, f4, f5, f6 = feedback[0], feedback[1], feedback[2], feedback[3], feedback[4], feedback[5]
-    offset = centre + centre * (f1 + f2 + f3 + f4 + f5 + f6)
-    for k in range(FEEDBACK_TAPS):
-        history[k] = _affine(history[k], inverse, centre)
-    d1, d2, d3, d4, d5, d6 = history[0], history[1], history[2], history[3], history[4], history[5]
+    spacing, centre = np.float32(math.sqrt(6 / (side * side - 1))), np.float32((side - 1) / 2)
+    inverse, offset = np.float32(1) / spacing, np.complex64(complex(centre, centre) * (1 + feedback.sum()))
+    soft_axes, decided_axes = soft.view(np.float32), decided.view(np.float32)
+    for k in range(LANES // 2):
+        soft[k], soft[k + LANES // 2] = -feedback[k + 2], -1j * feedback[k + 2]
+    for_i, for_q = load(soft_axes, 0), load(soft_axes, LANES)
+    owed = spread(0)
+    for lag in range(FEEDBACK_TAPS - 1, 1, -1):
+        level = _affine(history[lag], inverse, complex(centre, centre))
+        owed = multiply_add(
+            spread(level.real), for_i, multiply_add(spread(level.imag), for_q, first_pair(owed)[2])
+        )
+    newest = _affine(history[0], inverse, complex(centre, centre))
+    older = _affine(history[1], inverse, complex(centre, centre))
+    first_tap, second_tap = feedback[0], feedback[1]
+    for k in range(len(soft)):
+        soft[k] = _affine(forward[k], inverse, offset)
     for k in range(BLOCK):
-        early = _less(_less(_less(_affine(forward[k], inverse, offset), f6, d6), f5, d5), f4, d4)
-        value = _less(_less(_less(early, f3, d3), f2, d2), f1, d1)
-        level = complex(min(max(np.rint(value.real), zero), top), min(max(np.rint(value.imag), zero), top))
-        d1, d2, d3, d4, d5, d6 = level, d1, d2, d3, d4, d5
-        soft[k], decided[k] = value, level
-    for values in (soft.view(np.float32), decided.view(np.float32)):
-        for k in range(len(values)):
-            values[k] = (values[k] - centre.real) * spacing
+        i, q, owed = first_pair(owed)
+        value = _less(_less(soft[k] + complex(i, q), second_tap, older), first_tap, newest)
+        owed = multiply_add(spread(older.real), for_i, multiply_add(spread(older.imag), for_q, owed))
+        older = newest
+        newest = complex(min(max(np.rint(value.real), zero), top), min(max(np.rint(value.imag), zero), top))
+        soft[k], decided[k] = value, newest
+    for at in range(0, 2 * BLOCK, LANES):
+        store(soft_axes, at, multiply_add(load(soft_axes, at), spread(spacing), spread(-centre * spacing)))
+        store(
+            decided_axes, at, multiply_add(load(decided_axes, at), spread(spacing), spread(-centre * spacing))
+        )
     for k in range(FEEDBACK_TAPS):
         history[k] = decided[BLOCK - 1 - k]
 

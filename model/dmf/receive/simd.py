@@ -98,3 +98,15 @@ def totals(_: Any, vectors: Any) -> Any:
         return level[0]
 
     return _lanes(types.UniTuple(_lanes, LANES)), generate
+
+
+@intrinsic
+def first_pair(_: Any, vector: Any) -> Any:
+    """Lanes 0 and 1, and the other lanes moved down into their place with zeros behind."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        pair = [builder.extract_element(args[0], _INDEX(lane)) for lane in (0, 1)]
+        rest = _shuffle(builder, args[0], ir.Constant(_VECTOR, None), list(range(2, LANES + 2)))
+        return context.make_tuple(builder, signature.return_type, [*pair, rest])
+
+    return types.Tuple((types.float32, types.float32, _lanes))(_lanes), generate
