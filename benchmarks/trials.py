@@ -8,6 +8,8 @@ import dmf
 from dmf.link.arrays import ComplexArray, FloatArray
 from dmf.link.qam import random_symbols
 from dmf.measure.quality import evm_percent
+from dmf.receive.known import Known
+from dmf.receive.stream import Engine, Stream
 
 _LEAD_SYMBOLS = 100
 
@@ -25,11 +27,17 @@ class Trial:
         return evm_percent(symbols[train : len(self.sent)], self.sent[train:])
 
     def received_evm_percent(self, receiver: dmf.Receiver) -> float:
+        return self._streamed_evm_percent(receiver.stream(self.sent[: self.link.preamble_symbols]))
+
+    def engine_evm_percent(self, engine: Engine) -> float:
+        """For a receiver with settings that `dmf.Receiver` does not offer."""
+        known = Known(self.sent[: self.link.preamble_symbols], self.link.preamble_symbols)
+        return self._streamed_evm_percent(Stream(self.link, "", engine, known, self.link.sample_rate_hz, ""))
+
+    def _streamed_evm_percent(self, stream: Stream) -> float:
         """From the preamble alone. A refusal counts as 100%."""
         try:
-            return self.evm_percent(
-                receiver.receive(self.capture, self.sent[: self.link.preamble_symbols]).symbols
-            )
+            return self.evm_percent(np.concatenate([stream.push(self.capture), stream.finish()]))
         except dmf.NoFrameError:
             return 100.0
 

@@ -10,8 +10,6 @@ from benchmarks.trials import Trial, make_trial
 from dmf.learn.families import trained_channel
 from dmf.measure.oracles import oracles
 from dmf.receive import classical
-from dmf.receive.known import Known
-from dmf.receive.stream import Stream
 
 CHOICES = {
     "rls": {
@@ -31,15 +29,7 @@ CHOICES = {
 def mean_ratio(rule: str, tuning: classical.Tuning, trials: list[tuple[Trial, float]]) -> float:
     ratios = []
     for trial, oracle in trials:
-        link = trial.link
-        engine = partial(classical.run, link, rule, tuning=tuning)
-        stream = Stream(
-            link, rule, engine, Known(trial.sent, link.preamble_symbols), link.sample_rate_hz, "it"
-        )
-        try:
-            evm = trial.evm_percent(np.concatenate([stream.push(trial.capture), stream.finish()]))
-        except dmf.NoFrameError:
-            evm = 100
+        evm = trial.engine_evm_percent(partial(classical.run, trial.link, rule, tuning=tuning))
         ratios.append(min(evm / oracle, 3))
     return float(np.exp(np.mean(np.log(ratios))))
 

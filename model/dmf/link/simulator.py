@@ -50,6 +50,10 @@ class Simulator:
             raise DmfError(f"the compression is {self.compression:g}; it must be at least 0 and below 1.")
         self._rng = np.random.default_rng(self.seed)
 
+    @property
+    def noise_rms(self) -> float:
+        return math.sqrt(self.link.samples_per_symbol / 2 / 10 ** (self.esn0_db / 10))
+
     def send(self, waveform: FloatArray, samples: int, start: float | None = None) -> FloatArray:
         """As `Medium.send`. `start` fixes the place in the loop, in samples, where the capture begins."""
         start = self._rng.uniform(0, len(waveform)) if start is None else start
@@ -58,8 +62,7 @@ class Simulator:
             waveform = waveform / np.sqrt(1 + knee * waveform**2)
         loop = filter_loop(waveform, self.channel, -start)
         capture = self._offset_clock(loop, samples) if self.clock_ppm else np.resize(loop, samples)
-        noise_rms = math.sqrt(self.link.samples_per_symbol / 2 / 10 ** (self.esn0_db / 10))
-        capture += noise_rms * self._rng.standard_normal(samples, np.float32)
+        capture += self.noise_rms * self._rng.standard_normal(samples, np.float32)
         return capture
 
     def _offset_clock(self, loop: FloatArray, samples: int) -> FloatArray:

@@ -1,12 +1,13 @@
 """The default receiver over a whole stream: search, lock, track, refit, lose lock and find it again."""
 
 import math
+from dataclasses import dataclass
 
 from dmf.files.models import Model
 from dmf.link.config import LinkConfig
 from dmf.link.errors import NoFrameError
 from dmf.receive.acquisition import FRAME_BLOCKS, Acquisition, Lock
-from dmf.receive.feedback import BLOCK
+from dmf.receive.feedback import BLOCK, FEEDBACK_TAPS
 from dmf.receive.fitting import tap_space
 from dmf.receive.follower import HELD_BLOCKS, Follower
 from dmf.receive.guard import UnreadablePayloadError, choose, keep_proposal
@@ -22,15 +23,16 @@ _PATTERN_SYMBOLS = 128
 _STRIDE_BLOCKS = 2048
 
 
-def run(
-    link: LinkConfig,
-    model: Model | None,
-    blind: bool,
-    has_neighbours: bool,
-    known: Known,
-    tape: Tape,
-    output: Output,
-) -> Waiting[None]:
+@dataclass(frozen=True)
+class Design:
+    model: Model | None
+    blind: bool = False
+    has_neighbours: bool = False  # other bands lie beside this one
+    feedback_taps: int = FEEDBACK_TAPS
+
+
+def run(link: LinkConfig, design: Design, known: Known, tape: Tape, output: Output) -> Waiting[None]:
+    model, blind = design.model, design.blind
     step, margin = link.samples_per_symbol, lookaround(link)
     search = Search(link, tape, known.preamble[:_PATTERN_SYMBOLS], known.train)
     if model is None:
@@ -45,7 +47,7 @@ def run(
             yield from tape.wait_for(
                 match.start + 1.01 * (FRAME_BLOCKS * BLOCK + known.train) * step + margin
             )
-            space = tap_space(link, has_neighbours, match.convention.flipped)
+            space = tap_space(link, design.has_neighbours, match.convention.flipped, design.feedback_taps)
             work = Acquisition(link, space, match.convention, tape, known.preamble, match.start)
             certain = match.surprise > CERTAIN
             lock = keep_proposal(work, model, certain) if blind and model else choose(work, model, certain)

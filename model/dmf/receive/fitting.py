@@ -26,10 +26,13 @@ class TapSpace:
 
     basis: FloatArray
     spread: ComplexArray
+    feedback_taps: int
 
 
 @lru_cache(maxsize=64)
-def tap_space(link: LinkConfig, has_neighbours: bool, flipped: bool) -> TapSpace:
+def tap_space(
+    link: LinkConfig, has_neighbours: bool, flipped: bool, feedback_taps: int = FEEDBACK_TAPS
+) -> TapSpace:
     """Taps that must reject neighbouring bands need room there too."""
     margin = 2.0 if has_neighbours else 0.2
     half = (1 + link.roll_off) / 2
@@ -46,7 +49,7 @@ def tap_space(link: LinkConfig, has_neighbours: bool, flipped: bool) -> TapSpace
     variances, directions = np.linalg.eigh(within @ within.conj().T)
     # For samples of unit power, a deviation of 1 changes the response by about its own size.
     deviations = np.sqrt(variances.clip(0) / variances.max() + _SKIRT**2) / math.sqrt(link.tap_count / 4)
-    return TapSpace(basis.astype(np.float32), directions * deviations)
+    return TapSpace(basis.astype(np.float32), directions * deviations, feedback_taps)
 
 
 @dataclass(frozen=True)
@@ -69,8 +72,8 @@ def fit(
 
     The prior is as stiff as makes `wanted` likeliest, so a good guess is kept and a bad one left.
     """
-    count, size, lags = len(wanted), space.basis.shape[1], past.shape[1]
-    design = np.hstack([inputs, -past])
+    count, size, lags = len(wanted), space.basis.shape[1], min(past.shape[1], space.feedback_taps)
+    design = np.hstack([inputs, -past[:, :lags]])
     start = np.concatenate([guess.taps @ space.basis, guess.feedback[:lags]])
     miss = wanted - design @ start
     spread = np.zeros((size + lags, size + lags), complex)

@@ -115,7 +115,7 @@ def _no_worse(work: Acquisition, lock: Lock, matched: Lock) -> Lock:
 
 
 def _linear(work: Acquisition, matched: Lock, proposals: list[Lock]) -> Lock:
-    """Wrong decisions would spread through feedback, so a closed eye gets none. The preamble is the judge."""
+    """Wrong decisions would spread through feedback, so a closed eye gets none. The preamble judges."""
     guesses = [matched, *map(work.linearised, proposals)]
     rivals = guesses[1:] + [lock for guess in guesses for lock in work.fitted(guess, lags=0)]
     fitted = max(rivals, key=lambda lock: lock.evidence)

@@ -158,7 +158,7 @@ class Receiver:
             return partial(core_fixed.run, link, model)
         from dmf.receive import adaptive
 
-        return partial(adaptive.run, link, model, self.blind, bool(self.link.bands))
+        return partial(adaptive.run, link, adaptive.Design(model, self.blind, bool(self.link.bands)))
 
     def _stream(self, known: Known, rate_hz: float | None, band: int, name: str) -> Stream:
         link = self.link.split()[band]

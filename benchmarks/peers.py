@@ -1,0 +1,53 @@
+"""Other projects doing the same jobs. Each gives its best time in seconds, or None if it is not installed."""
+
+import os
+import subprocess
+import sys
+from importlib.util import find_spec
+
+import numpy as np
+
+from benchmarks.timing import best_seconds
+from dmf.link.arrays import ComplexArray
+
+# GNU Radio is not on PyPI, so it runs in the Python that has it. Its scheduler's own cost is taken off.
+_GNURADIO = """
+import sys, time
+import numpy as np
+from gnuradio import blocks, filter, gr
+
+def seconds(filtered, count, tap_count, stride):
+    graph, source = gr.top_block(), blocks.null_source(4)
+    head = blocks.head(4, count)
+    head.set_min_output_buffer(1 << 17)
+    stages = [filter.fir_filter_fcc(stride, np.exp(0.25j * np.arange(tap_count)))] if filtered else []
+    graph.connect(source, head, *stages, blocks.null_sink(8 if filtered else 4))
+    start = time.perf_counter()
+    graph.run()
+    return time.perf_counter() - start
+
+job = [int(word) for word in sys.argv[1:]]
+print(min(seconds(True, *job) for _ in range(3)) - min(seconds(False, *job) for _ in range(3)))
+"""
+
+
+def gnuradio_filter(count: int, tap_count: int, stride: int) -> float | None:
+    """Set GNURADIO_PYTHON to a Python that can import it."""
+    python, repeats = os.environ.get("GNURADIO_PYTHON", sys.executable), max(1, 10**8 // count)
+    if subprocess.run([python, "-c", "import gnuradio"], capture_output=True, check=False).returncode:
+        return None
+    job = [str(count * repeats), str(tap_count), str(stride)]
+    return float(subprocess.check_output([python, "-c", _GNURADIO, *job], text=True).split()[-1]) / repeats
+
+
+def opticommpy_dfe(symbols: ComplexArray, qam: int) -> float | None:
+    """Its adaptive DFE alone, on one sample a symbol, with 8 forward and 6 feedback taps."""
+    if not find_spec("optic"):
+        return None
+    from optic.dsp.equalization import dfe
+    from optic.utils import parameters
+
+    settings = parameters()
+    vars(settings).update(nTapsFF=8, nTapsFB=6, M=qam, constType="qam", nTrain=64, trainingMode="fulltime")
+    symbols = symbols.astype(np.complex64)
+    return best_seconds(lambda: dfe(symbols, symbols, settings))

@@ -1,0 +1,29 @@
+"""`make results`: the slow evidence, as one Markdown file for each table."""
+
+import argparse
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks import evidence
+from benchmarks.ablations import ablations
+from benchmarks.tables import markdown_lines
+from dmf.files.atomic import write_text
+
+TABLES = {
+    "band-limits": evidence.band_limits,
+    "unseen-channels": evidence.unseen_channels,
+    "long-runs": evidence.long_runs,
+    "refusals": evidence.refusals,
+    "network-ablations": lambda _: ablations(),
+}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--out", type=Path, default=Path("build/results"))
+    parser.add_argument("--only", nargs="+", choices=TABLES, default=TABLES)
+    options = parser.parse_args()
+    for name in options.only:
+        table = "\n".join(markdown_lines(TABLES[name](np.random.default_rng(0))))
+        print(f"\n{name}\n\n{table}", flush=True)
+        write_text(options.out / f"{name}.md", table + "\n")

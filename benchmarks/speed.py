@@ -1,0 +1,162 @@
+"""`make bench`: each job beside its peer, in one run. Name jobs to run only those. Linux only."""
+
+import sys
+import tempfile
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy import signal
+
+import dmf
+from benchmarks import peers
+from benchmarks.tables import Row, markdown_lines
+from benchmarks.timing import best_seconds, command_seconds, cores, once
+from dmf.files.models import packaged_model
+from dmf.golden.core.receiver import Core
+from dmf.golden.core.settings import Settings, preamble_levels
+from dmf.link.arrays import IntArray
+from dmf.link.pulse import matched_taps
+from dmf.receive.features import extract_features
+from dmf.receive.inference import predict
+from dmf.receive.pair import clean, filter_pair, low_pass_taps
+from tests.receive.test_features import scipy_features
+
+LINK = dmf.LinkConfig(qam=16)
+STEP = LINK.samples_per_symbol
+
+
+def codes(frames: int) -> IntArray:
+    """ADC codes of the product's frame at cutoff 0.6, 28 dB and 20 ppm, starting just before a preamble."""
+    simulator = dmf.Simulator(LINK, dmf.band_limit(LINK, 0.6), 28, clock_ppm=20)
+    waveform = dmf.modulate(LINK, dmf.frame_symbols(LINK))
+    return (1000 * simulator.send(waveform, frames * len(waveform) + 2000, -1000.5)).astype(np.int16)
+
+
+def rate_row(
+    job: str, count: int, unit: str, ours: float, peer: str = "", theirs: float | None = None
+) -> Row:
+    def rate(seconds: float) -> str:
+        return f"{count / seconds / 1e6:,.{0 if count / seconds > 1e8 else 1}f} {unit}"
+
+    other = f"{peer}: {rate(theirs) if theirs else 'not installed'}" if peer else ""
+    return row(job, rate(ours), other, theirs and theirs / ours)
+
+
+def row(job: str, ours: str, peer: str = "", ratio: float | None = None) -> Row:
+    return {"Job": job, "dmf": ours, "Peer": peer, "Times as fast": f"{ratio:.1f}" if ratio else ""}
+
+
+def pair(_: Path) -> Iterator[Row]:
+    taps = matched_taps(LINK).astype(np.complex64)
+    for frames in (1, 100):
+        samples = codes(frames).astype(np.float32)
+        with cores(1):
+            ours = best_seconds(partial(filter_pair, samples, taps, STEP))
+            rivals = {
+                "scipy.signal.upfirdn": best_seconds(partial(signal.upfirdn, taps, samples, down=STEP)),
+                "GNU Radio with VOLK": peers.gnuradio_filter(len(samples), len(taps), STEP),
+            }
+        for peer, theirs in rivals.items():
+            yield rate_row(
+                f"Filter pair, {len(samples):,} samples, one core", len(samples), "MS/s", ours, peer, theirs
+            )
+
+
+def receiver(_: Path) -> Iterator[Row]:
+    """The steady state: what a long capture takes beyond a short one. Bit errors are counted as it goes."""
+    short, long, decoder = codes(100), codes(1000), dmf.Receiver(LINK)
+    count = (len(long) - len(short)) // STEP
+    with cores(1):
+        theirs = peers.opticommpy_dfe(decoder.receive(short).symbols, LINK.qam)
+    theirs = theirs and theirs * count / (len(short) / STEP)
+    for core_count in (1, 2):
+        with cores(core_count):
+            times = [best_seconds(partial(decoder.receive, x, sink=len), 4) for x in (short, long)]
+        job = f"Default receiver, samples to counted bits, {('one core', 'two cores')[core_count - 1]}"
+        yield rate_row(job, count, "Msym/s", times[1] - times[0], "OptiCommPy's DFE alone", theirs)
+    seconds = best_seconds(partial(decoder.receive, codes(1)))
+    yield row("Default receiver, search and lock on one frame", f"{1e3 * seconds:.0f} ms")
+
+
+def features(_: Path) -> Iterator[Row]:
+    samples, model = codes(1)[: 10_000 * STEP], packaged_model("paper")
+
+    def plain() -> object:
+        cleaned = signal.oaconvolve(samples - samples.mean(), low_pass_taps(LINK), "same")
+        return predict(model, scipy_features(LINK, cleaned, 4, 4096))
+
+    with cores(1):
+        ours = best_seconds(lambda: predict(model, extract_features(LINK, clean(LINK, samples))))
+        theirs = best_seconds(plain)
+    job = "Low-pass, features and network, 10,000 symbols, one core"
+    yield row(job, f"{1e3 * ours:.2f} ms", f"plain SciPy: {1e3 * theirs:.1f} ms", theirs / ours)
+
+
+def golden(_: Path) -> Iterator[Row]:
+    samples, model = codes(100), packaged_model("dmf")
+    settings = Settings(LINK.qam, preamble_levels(dmf.frame_symbols(LINK)[:64], LINK.qam))
+    with cores(1):
+        seconds = best_seconds(lambda: Core(LINK, model, settings).push(samples))
+    yield rate_row("Golden model of the core, one core", len(samples) // STEP, "Msym/s", seconds)
+
+
+def commands(folder: Path) -> Iterator[Row]:
+    np.save(folder / "frame.npy", codes(1))
+    yield row("`dmf --help`", f"{command_seconds('--help'):.2f} s")
+    for flags in ("", " --receiver paper", " --fixed"):
+        seconds = command_seconds("receive", folder / "frame.npy", "--qam", LINK.qam, *flags.split())
+        yield row(f"`dmf receive{flags}`, one frame", f"{seconds:.2f} s")
+
+
+def large(folder: Path) -> Iterator[Row]:
+    waveform = dmf.modulate(LINK, dmf.frame_symbols(LINK))
+    loop = (
+        1000 * dmf.Simulator(LINK, dmf.band_limit(LINK, 0.6), 28).send(waveform, 50 * len(waveform))
+    ).astype("<i2")
+    for gigabytes in (0.5, 2):
+        with (folder / "large.bin").open("wb") as file:
+            file.writelines([loop.data] * round(gigabytes * 1e9 / loop.nbytes))
+        seconds, megabytes = once(
+            "receive", folder / "large.bin", "--qam", LINK.qam, "--out", folder / "out.npy"
+        )
+        yield row(f"`dmf receive --out`, a {gigabytes} GB capture", f"{seconds:.1f} s, {megabytes:.0f} MB")
+
+
+def csv(folder: Path) -> Iterator[Row]:
+    path, volts = folder / "scope.csv", codes(42)[: 10**7] / 4096
+    with path.open("w") as file:
+        file.write("time,volts\n")
+        file.writelines(
+            f"{n / LINK.sample_rate_hz:.9e},{value:.5e}\n" for n, value in enumerate(volts.tolist())
+        )
+    ours, theirs = (
+        best_seconds(lambda: dmf.read_capture(path).read()),
+        best_seconds(partial(pd.read_csv, path)),
+    )
+    yield row(
+        "Reading a CSV of 10 million rows", f"{ours:.2f} s", f"pandas.read_csv: {theirs:.2f} s", theirs / ours
+    )
+
+
+def training(folder: Path) -> Iterator[Row]:
+    for kind, peer in (("paper", "the paper reports 120 s on its own machine"), ("dmf", "")):
+        yield row(
+            f"`dmf train --receiver {kind}`",
+            f"{once('train', '--receiver', kind, '--out', folder)[0]:.0f} s",
+            peer,
+        )
+
+
+JOBS = {job.__name__: job for job in (pair, receiver, features, golden, commands, large, csv, training)}
+
+if __name__ == "__main__":
+    if unknown := set(sys.argv[1:]) - JOBS.keys():
+        sys.exit(f"error: there is no job called {unknown.pop()}; choose from {', '.join(JOBS)}.")
+    with tempfile.TemporaryDirectory() as scratch:
+        for line in markdown_lines(
+            made for name in sys.argv[1:] or JOBS for made in JOBS[name](Path(scratch))
+        ):
+            print(line, flush=True)
