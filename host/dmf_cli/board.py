@@ -21,6 +21,7 @@ from dmf_cli.signal_options import (
 )
 
 if TYPE_CHECKING:
+    from dmf.files.models import Model
     from dmf.link.config import LinkConfig
     from dmf_host.board import Board
     from dmf_host.findings import Finding
@@ -73,16 +74,18 @@ def virtual_board(
     if fault is None and (fault_after or fault_count):
         raise DmfError("--fault-after and --fault-count describe a fault; name one with --fault.")
     config = chosen_link(link)
+    core_model = None if stock else _virtual_core(config, model)
     with VirtualBoard(
         config,
         chosen_channel(config, cutoff, channel_file, channel_cutoff),
         chosen_esn0_db(esn0, power),
         seed,
         None if fault is None else Fault(fault, fault_after, fault_count),
+        model=core_model,
         gain_db=LOOP_GAIN_DB if gain is None else gain,
         port=port,
     ) as virtual:
-        say(f"virtual board at {virtual.uri}")
+        say(f"virtual board {'with the' if core_model else 'with no'} core at {virtual.uri}")
         while True:
             time.sleep(3600)
 
@@ -105,21 +108,34 @@ def loopback(
         float | None,
         typer.Option(metavar="BER", help="The most that passes. Default: 3.8e-3, the FEC limit."),
     ] = None,
+    no_core: Annotated[bool, typer.Option("--no-core", help="Test the host's receiver alone.")] = False,
     level: LevelOption = None,
     dac_channel: DacOption = 1,
     adc_channel: AdcOption = 1,
 ) -> None:
     """Send frames through a board, and give a verdict on the host's receiver and on the core."""
     import dmf
+    from dmf.files.models import packaged_model
     from dmf_host.loopback import Loopback
     from dmf_host.tally import FEC_LIMIT_BER
 
     config = chosen_link(link, qam)
-    decoder = dmf.Receiver(config, receiver, model)
+    named = dmf.read_model(model) if model else None
+    is_for_core = named is not None and named.kind == "dmf"
+    decoder = dmf.Receiver(config, receiver, None if is_for_core and receiver != "dmf" else model)
+    core_models = [found for found in (named, packaged_model("dmf")) if found and found.kind == "dmf"]
+    virtual_core = _virtual_core(config, model if is_for_core else None) if virtual else None
     with ExitStack() as stack:
-        board = _open_board(stack, uri, virtual, config, level, dac_channel, adc_channel)
+        uri = _chosen_uri(stack, uri, virtual, config, None if no_core else virtual_core)
+        board = stack.enter_context(_board(uri, config, level, dac_channel, adc_channel))
         say(f"{board.uri}: {'a virtual board; all figures are simulated' if board.is_virtual else 'a DAQ3'}")
-        test = Loopback(board, decoder, cutoff, FEC_LIMIT_BER if max_ber is None else max_ber)
+        test = Loopback(
+            board,
+            decoder,
+            [] if no_core else core_models,
+            cutoff,
+            FEC_LIMIT_BER if max_ber is None else max_ber,
+        )
         failures = _show(test.run(seconds, say))
     _conclude("loopback", failures)
 
@@ -140,8 +156,10 @@ def capture(
     """Send frames through a board, and save the ADC's samples as SigMF with the link and the symbols."""
     from dmf_host.recording import record
 
+    config = chosen_link(link, qam)
     with ExitStack() as stack:
-        board = _open_board(stack, uri, virtual, chosen_link(link, qam), level, dac_channel, adc_channel)
+        uri = _chosen_uri(stack, uri, virtual, config, None)
+        board = stack.enter_context(_board(uri, config, level, dac_channel, adc_channel))
         say(f"wrote {record(board, out, frames, cutoff)}")
 
 
@@ -150,10 +168,11 @@ def doctor(
     uri: UriOption = None, link: LinkOption = None, model: ModelOption = None, adc_channel: AdcOption = 1
 ) -> None:
     """Check the tools, libiio and a board, and say how to fix each finding. Silences the transmitter."""
+    from dmf.files.models import packaged_model, read_model
     from dmf_host import doctor as checks
     from dmf_host.findings import Finding
 
-    config = chosen_link(link)
+    config, host_model = chosen_link(link), read_model(model) if model else packaged_model("dmf")
 
     def examine() -> Iterator[Finding]:
         yield from checks.check_tools()
@@ -162,34 +181,45 @@ def doctor(
             yield Finding("skip", "board", "not contacted. It takes libiio, and --uri ip:ADDRESS.")
             return
         try:
-            with ExitStack() as stack:
-                yield from checks.check_board(_open_board(stack, uri, False, config, None, 1, adc_channel))
+            with _board(uri, config, None, 1, adc_channel) as board:
+                yield from checks.check_board(board, host_model)
         except DmfError as error:
             yield Finding("FAIL", "board", str(error))
 
     _conclude("doctor", _show(examine()))
 
 
-def _open_board(
-    stack: ExitStack,
-    uri: str | None,
-    virtual: bool,
-    link: "LinkConfig",
-    level_dbfs: float | None,
-    dac_channel: int,
-    adc_channel: int,
+def _virtual_core(link: "LinkConfig", path: Path | None) -> "Model | None":
+    """The model for a virtual board's core, or None if no bitstream for this link could have one."""
+    from dmf.files.models import model_for, packaged_model
+    from dmf.golden.geometry import broken_constraints
+
+    if broken_constraints(link) or not (path or packaged_model("dmf").fits(link)):
+        return None
+    return model_for(link, "dmf", path)
+
+
+def _chosen_uri(
+    stack: ExitStack, uri: str | None, virtual: bool, link: "LinkConfig", core: "Model | None"
+) -> str:
+    if virtual == (uri is not None):
+        raise DmfError("name one board: give --uri ip:ADDRESS, or --virtual for a simulated one.")
+    if uri is not None:
+        return uri
+    from dmf_host.virtual import VirtualBoard
+
+    return stack.enter_context(VirtualBoard(link, model=core)).uri
+
+
+def _board(
+    uri: str, link: "LinkConfig", level_dbfs: float | None, dac_channel: int, adc_channel: int
 ) -> "Board":
     from dmf_host.board import Board
     from dmf_host.daq3 import NOMINAL_LEVEL_DBFS
 
-    if virtual == (uri is not None):
-        raise DmfError("name one board: give --uri ip:ADDRESS, or --virtual for a simulated one.")
-    if uri is None:
-        from dmf_host.virtual import VirtualBoard
-
-        uri = stack.enter_context(VirtualBoard(link)).uri
-    level_dbfs = NOMINAL_LEVEL_DBFS if level_dbfs is None else level_dbfs
-    return stack.enter_context(Board(uri, link, level_dbfs, dac_channel, adc_channel))
+    return Board(
+        uri, link, NOMINAL_LEVEL_DBFS if level_dbfs is None else level_dbfs, dac_channel, adc_channel
+    )
 
 
 def _show(findings: Iterable["Finding"]) -> list[str]:

@@ -147,7 +147,8 @@ class Board:
                 if attempt:
                     self._note_recovery("a capture was broken or stale, and was taken again")
                 return codes
-            self.call(self._restore)
+            if attempt:  # another program may have taken the DAC
+                self.call(self._restore)
         raise BoardError(f"in {_CAPTURE_ATTEMPTS} tries, {defect}")
 
     def _reconnect(self, cause: str) -> None:

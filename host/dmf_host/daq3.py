@@ -9,6 +9,7 @@ ADC_DEVICE = "axi-ad9680-hpc"
 DAC_DEVICE = "axi-ad9152-hpc"
 CORE_DEVICE = "dmf-core"
 VIRTUAL_DESCRIPTION = "dmf virtual board"
+JESD_ADVICE = "Check the ADC's link with `jesd_status` on the board, and reboot it if that is down."
 CHANNELS = 2
 TONES_PER_CHANNEL = 2
 DAC_FULL_SCALE = 2**15 - 1

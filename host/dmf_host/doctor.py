@@ -5,9 +5,12 @@ import shutil
 from collections.abc import Iterator
 from importlib import metadata
 
+from dmf.files.models import Model
+from dmf.golden.geometry import broken_constraints
 from dmf.link.errors import DmfError
 from dmf_host import daq3
 from dmf_host.board import Board
+from dmf_host.core import BUILD, CoreClient
 from dmf_host.findings import Finding
 from dmf_host.integrity import clipped_share
 from dmf_host.libiio import CHECKOUT_TOOLS, load_iio
@@ -60,12 +63,18 @@ def check_libiio() -> Finding:
     return Finding("pass", "libiio", f"{major}.{minor}, with pylibiio {bindings} and pyadi-iio {drivers}")
 
 
-def check_board(board: Board) -> Iterator[Finding]:
+def check_board(board: Board, model: Model) -> Iterator[Finding]:
     """Transmits nothing. Opening the board has already silenced its DAC."""
     kind = "a virtual board" if board.is_virtual else "a DAQ3"
     yield Finding("pass", "board", f"{kind} at {board.uri}; its transmitter is silent now")
     yield _check_rate(board)
     yield _check_adc(board)
+    if core := CoreClient.find(board):
+        yield from _check_core(core, model)
+    else:
+        yield Finding(
+            "skip", "core", f"this bitstream has none, and the host needs none. To add it: {BUILD}."
+        )
 
 
 def _check_rate(board: Board) -> Finding:
@@ -91,12 +100,27 @@ def _check_adc(board: Board) -> Finding:
         return Finding(
             "FAIL",
             subject,
-            f"gives a constant {codes[0]}, with no noise. Check that its test_mode is off, and with "
-            "`jesd_status` on the board that its link is up; reboot the board if not.",
+            f"gives a constant {codes[0]}, with no noise. Set its test_mode to off. {daq3.JESD_ADVICE}",
         )
     return Finding(
         "pass", subject, f"{codes.std():.1f} codes RMS of {daq3.ADC_FULL_SCALE:,} with nothing sent"
     )
+
+
+def _check_core(core: CoreClient, model: Model) -> Iterator[Finding]:
+    if core.read("clock_running"):
+        yield Finding("pass", "core", "it answers, and has the ADC's clock")
+    else:
+        yield Finding("FAIL", "core", f"it has no clock. {daq3.JESD_ADVICE}")
+    if differences := broken_constraints(core.board.link) or core.link_differences():
+        remedy = f"Give its link file with --link, or rebuild it: {BUILD} with LINK=FILE.toml."
+        yield Finding("FAIL", "core link", f"it is not for this link: {'; '.join(differences)}. {remedy}")
+    else:
+        yield Finding("pass", "core link", "the same as the host's")
+    if core.model_among([model]):
+        yield Finding("pass", "core model", f"{model.digest[:8]}, the same as the host's")
+    else:
+        yield Finding("FAIL", "core model", core.model_advice(model))
 
 
 def _pip_advice(extra: str) -> str:

@@ -1,28 +1,41 @@
 """The loopback test: send frames through the board, and judge the host's receiver and the core on them."""
 
+import math
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from dmf.files.models import Model
+from dmf.golden.geometry import broken_constraints
 from dmf.link.errors import DmfError, NoFrameError
 from dmf.link.transmitter import Loop
 from dmf.receive.receiver import Receiver
+from dmf_host import daq3
 from dmf_host.board import Board
+from dmf_host.core import CoreClient
+from dmf_host.core_counts import CoreCounts
 from dmf_host.findings import Finding
+from dmf_host.golden_check import check_network, check_symbols
+from dmf_host.rates import plays_directly
 from dmf_host.stimulus import play_frames, samples_holding
 from dmf_host.tally import FEC_LIMIT_BER, Tally
 
 _REPORT_EVERY_S = 1.0
+_COUNTED_SYMBOLS = 50_000
 
 
 @dataclass
 class Loopback:
-    """`cutoff` is the paper's band limit, applied before the DAC. A receiver passes up to `max_ber`."""
+    """`cutoff` is the paper's band limit, applied before the DAC. A receiver passes up to `max_ber`.
+
+    `core_models` are those that the core may have been built from. With none, the core is left alone.
+    """
 
     board: Board
     receiver: Receiver
+    core_models: Sequence[Model] = ()
     cutoff: float | None = None
     max_ber: float = FEC_LIMIT_BER
 
@@ -33,8 +46,13 @@ class Loopback:
     def run(self, seconds: float = 0, show: Callable[[str], None] = print) -> Iterator[Finding]:
         """Each finding as soon as it is known. With `seconds`, `show` gets a line of progress each second."""
         yield from self.check_host()
+        core = self.find_core()
+        if isinstance(core, str):
+            yield Finding("skip", "core", core)
+        else:
+            yield from self.check_core(core)
         if seconds:
-            yield from self.soak(seconds, show)
+            yield from self.soak(seconds, show, None if isinstance(core, str) else core)
 
     def check_host(self) -> list[Finding]:
         """The payload is new and unseeded, so nothing that an earlier run left in a buffer can match it."""
@@ -42,14 +60,48 @@ class Loopback:
         self._receive(play_frames(self.board, self.cutoff, np.random.default_rng()), tallies)
         return [tally.finding(self.max_ber) for tally in tallies]
 
-    def soak(self, seconds: float, show: Callable[[str], None]) -> Iterator[Finding]:
+    def find_core(self) -> CoreClient | str:
+        """The core, or why it cannot be tested."""
+        if not self.core_models:
+            return "not asked for"
+        if (core := CoreClient.find(self.board)) is None:
+            return "this bitstream has none"
+        if reasons := broken_constraints(self.board.link) or core.link_differences():
+            return f"it is not for this link: {'; '.join(reasons)}"
+        if self.board.adc_channel != 1:
+            return "it hears ADC channel 1 only"
+        link = self.board.link
+        if not plays_directly(link, self.board.rate_hz):
+            return "it does not run at the converters' rate"
+        if math.lcm(link.frame_symbols * link.samples_per_symbol, daq3.ALIGN_SAMPLES) > daq3.MAX_LOOP_SAMPLES:
+            return "the DAC cannot hold a whole frame"
+        return core
+
+    def check_core(self, core: CoreClient) -> Iterator[Finding]:
+        play_frames(self.board, self.cutoff)
+        counts = CoreCounts(core)
+        counts.count(_COUNTED_SYMBOLS)
+        yield counts.tally.finding(self.max_ber)
+        if (model := core.model_among(self.core_models)) is None:
+            yield Finding("FAIL", "core model", core.model_advice(self.core_models[0]))
+            return
+        yield check_network(core, model)
+        if counts.tally.losses:
+            yield Finding("skip", "core symbols", "they can be compared only in steady lock")
+        else:
+            yield check_symbols(core, model)
+
+    def soak(self, seconds: float, show: Callable[[str], None], core: CoreClient | None) -> Iterator[Finding]:
         """Keep one waveform playing. If that is cut short, `show` still gets the totals."""
-        tallies = self._host_tallies()
-        loop = play_frames(self.board, self.cutoff)
+        loop, bands = play_frames(self.board, self.cutoff), self._host_tallies()
+        counts = CoreCounts(core) if core else None
+        tallies = [*bands, counts.tally] if counts else bands
         began, shown_s, elapsed_s = time.monotonic(), 0.0, 0.0
         try:
             while elapsed_s < seconds:
-                self._receive(loop, tallies)
+                self._receive(loop, bands)
+                if counts:
+                    counts.poll()
                 elapsed_s = time.monotonic() - began
                 if shown_s + _REPORT_EVERY_S <= elapsed_s < seconds:
                     shown_s = elapsed_s - elapsed_s % _REPORT_EVERY_S

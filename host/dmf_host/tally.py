@@ -24,7 +24,7 @@ class Tally:
         self.bits += bits
 
     def add_loss(self, reason: str) -> None:
-        """Note a time with no lock. Its bits go uncounted, so any one fails the test."""
+        """Note a time with no lock, or another upset. It leaves bits uncounted, so one fails the test."""
         self.locked, self.loss_reason = False, reason
         self.losses += 1
 
@@ -34,8 +34,8 @@ class Tally:
     def finding(self, max_ber: float, preface: str = "") -> Finding:
         text = preface + self._figures()
         if self.losses:
-            times = "" if self.losses == 1 else f" {self.losses:,} times"
-            return Finding("FAIL", self.subject, f"{text}; no lock{times}: {self.loss_reason}")
+            times = "" if self.losses == 1 else f" That was the last of {self.losses:,} upsets."
+            return Finding("FAIL", self.subject, f"{text}; {self.loss_reason}{times}")
         if not self.bits or self.bit_errors > max_ber * self.bits:
             advice = "Use a lower --qam, or raise the received power or the bandwidth."
             return Finding("FAIL", self.subject, f"{text}; the limit is {max_ber:g}. {advice}")

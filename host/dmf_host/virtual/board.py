@@ -6,6 +6,7 @@ from socketserver import ThreadingTCPServer
 from typing import Self
 from xml.etree import ElementTree
 
+from dmf.files.models import Model
 from dmf.link.arrays import FloatArray
 from dmf.link.config import LinkConfig
 from dmf.link.errors import DmfError
@@ -26,6 +27,7 @@ class VirtualBoard(ThreadingTCPServer):
     """Serves from threads of this process while its `with` block runs. Port 0 takes any free port.
 
     The converters run at the link's working rate, and `channel` is an impulse response at that rate.
+    With a `model` the board has the core; without, it runs ADI's own bitstream.
     `context` replaces the board's own description with one that `iio_genxml` saved from a real board.
     """
 
@@ -41,6 +43,7 @@ class VirtualBoard(ThreadingTCPServer):
         seed: int = 0,
         fault: Fault | None = None,
         *,
+        model: Model | None = None,
         gain_db: float = LOOP_GAIN_DB,
         port: int = 0,
         context: str | None = None,
@@ -49,12 +52,17 @@ class VirtualBoard(ThreadingTCPServer):
         self.frozen = False
         self.sessions: set[Session] = set()
         self.changed = threading.Condition()  # guards the devices and the sessions
-        self.context = context or context_xml(link.working_rate_hz, False)
+        self.context = context or context_xml(link.working_rate_hz, model is not None)
         elements = {item.get("name"): item for item in ElementTree.fromstring(self.context).iter("device")}
         self._dac = Dac(elements.pop(daq3.DAC_DEVICE))
         path = AnaloguePath(link, channel, esn0_db, gain_db, seed)
         self._adc = Adc(elements.pop(daq3.ADC_DEVICE), self._dac, path)
-        self._devices = [self._dac, self._adc, *map(Device, elements.values())]
+        self._devices: list[Device] = [self._dac, self._adc]
+        if model is not None:
+            from dmf_host.virtual.core import VirtualCore
+
+            self._devices.append(VirtualCore(elements.pop(daq3.CORE_DEVICE), self._adc, link, model))
+        self._devices += map(Device, elements.values())
         try:
             super().__init__((HOST, port), Session)
         except OSError as error:
@@ -93,10 +101,8 @@ class VirtualBoard(ThreadingTCPServer):
                 return device
         raise DriverError(errno.ENODEV)
 
-    def delivers(self, device: Device) -> bool:
-        """Apply the fault to a capture that is about to be read, and say whether it gets any reply."""
-        if device is not self._adc:
-            return True
+    def delivers(self) -> bool:
+        """Apply the fault to the block that is about to be read, and say whether it gets any reply."""
         kind = self._adc.fault_kind = self.fault.kind if self.fault and self.fault.strikes() else None
         self.frozen = kind == "freeze"
         if kind == "drop":

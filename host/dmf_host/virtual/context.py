@@ -33,7 +33,7 @@ def context_xml(rate_hz: float, has_core: bool) -> str:
         tone = SubElement(dac, "channel", id=f"altvoltage{index}", type="output", name=name)
         _add_attributes(tone, rate | {"raw": "0", "scale": "0.250000", "frequency": "40000000", "phase": "0"})
     if has_core:
-        _add_device(root, daq3.CORE_DEVICE, "input", "le:S16/16>>0", ["voltage0_i", "voltage0_q"], {})
+        _add_device(root, daq3.CORE_DEVICE, "input", "le:S16/16>>0", ["voltage0_i", "voltage0_q"], rate)
     grammar = "".join(
         f"<!ELEMENT {tag} {children}>"
         + "".join(f"<!ATTLIST {tag} {key} CDATA #IMPLIED>" for key in keys.split())

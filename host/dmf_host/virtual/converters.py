@@ -121,19 +121,23 @@ class Adc(Device):
     def refill(self, buffer: Buffer) -> IntArray:
         loops, start = self._blocks.popleft()
         self._blocks.append(self._now())
-        if self.fault_kind == "dead":
-            loops = [SILENCE] * daq3.CHANNELS
-        elif self.fault_kind == "stale":
+        if self.fault_kind == "stale":
             loops = self._dac.earlier_loops
-        lost = _BURST_SAMPLES * int(self._path.rng.integers(1, 32)) if self.fault_kind == "overflow" else 0
-        columns = [
-            self._path.convert(loops[channel], start, buffer.samples + lost) for channel in buffer.channels
-        ]
-        block = np.stack(columns, axis=1)
-        if lost:
-            gap = int(buffer.samples * self._path.rng.uniform(0.05, 0.95))
-            block = np.delete(block, slice(gap, gap + lost), axis=0)
-        return block
+        lost = self.overflow_loss()
+        columns = [self._convert(loops[channel], start, buffer.samples + lost) for channel in buffer.channels]
+        gap = int(buffer.samples * self._path.rng.uniform(0.05, 0.95))
+        return np.delete(np.stack(columns, axis=1), slice(gap, gap + lost), axis=0)
+
+    def stream(self, start: float, samples: int) -> IntArray:
+        """Channel 1 as the logic sees it: never stale, and with no DMA to overflow."""
+        return self._convert(self._dac.output(0), start, samples)
+
+    def overflow_loss(self) -> int:
+        """How many samples a DMA is to lose from the block that it is filling."""
+        return _BURST_SAMPLES * int(self._path.rng.integers(1, 32)) if self.fault_kind == "overflow" else 0
+
+    def _convert(self, loop: IntArray, start: float, samples: int) -> IntArray:
+        return self._path.convert(SILENCE if self.fault_kind == "dead" else loop, start, samples)
 
     def _now(self) -> tuple[list[IntArray], float]:
         loops = [self._dac.output(channel) for channel in range(daq3.CHANNELS)]

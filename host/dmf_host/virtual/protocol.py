@@ -111,7 +111,7 @@ class Session(StreamRequestHandler):
         if not 0 < size <= buffer.size_bytes:
             raise DriverError
         with self.server.changed:
-            if not self.server.delivers(device):
+            if not self.server.delivers():
                 self._stalled = True
                 return b""
             data = device.refill(buffer).astype("<i2", copy=False).tobytes()[:size]

@@ -1,0 +1,156 @@
+"""The core's registers and symbol stream, with the golden model behind them."""
+
+import errno
+from collections import defaultdict
+from dataclasses import replace
+from xml.etree.ElementTree import Element
+
+import numpy as np
+
+from dmf.files.models import Model
+from dmf.golden.core.receiver import Core
+from dmf.golden.core.settings import QAM_ORDERS, Settings, preamble_levels
+from dmf.golden.formats import FEEDBACK_TAPS, TAP
+from dmf.golden.geometry import BLOCK_SYMBOLS
+from dmf.golden.network import required
+from dmf.golden.prbs_checker import PrbsChecker
+from dmf.link.arrays import IntArray
+from dmf.link.config import LinkConfig
+from dmf.link.frame import frame_symbols
+from dmf_host.register_field import WORD_BITS, build_values
+from dmf_host.register_map import FIELDS
+from dmf_host.virtual.converters import Adc
+from dmf_host.virtual.device import Buffer, Device, DriverError
+
+STEP_SYMBOLS = BLOCK_SYMBOLS  # so a step makes one prediction at most
+_IDLE_STEPS = 10
+_WORD_MASK = (1 << WORD_BITS) - 1
+
+
+def _words() -> dict[int, list[tuple[str, int, int]]]:
+    """For each address: the fields in it, with which value of the field and which word of that value."""
+    table = defaultdict(list)
+    for name, field in FIELDS.items():
+        for index in range(field.count):
+            for place, address in enumerate(field.addresses(index)):
+                table[address].append((name, index, place))
+    return dict(table)
+
+
+_WORDS = _words()
+
+
+class VirtualCore(Device):
+    """Hears ADC channel 1. The golden model is slower than the converters, so the core keeps its own time.
+
+    It runs STEP_SYMBOLS further whenever its status is read, and as far as it must to fill a buffer.
+    """
+
+    def __init__(self, element: Element, adc: Adc, link: LinkConfig, model: Model) -> None:
+        super().__init__(element)
+        self._adc, self._link, self._model = adc, link, model
+        self._values = {name: [field.reset or 0] * field.count for name, field in FIELDS.items()}
+        self._set(
+            **build_values(replace(model, link=link)) | {"model_hash": build_values(model)["model_hash"]}
+        )
+        self._set(clock_running=1, qam=QAM_ORDERS.index(link.qam))
+        self._sample = 0.0
+        self._unbroken = self._dropped = 0
+        self._restart()
+        self._step()  # compiles the golden model now, not while a client's timeout runs
+
+    def read_register(self, address: int) -> int:
+        if address == FIELDS["locked"].address:
+            self._step()
+        return sum(
+            FIELDS[name].placed(self._values[name][index]) >> WORD_BITS * place & _WORD_MASK
+            for name, index, place in _WORDS.get(address, ())
+            if FIELDS[name].access != "w"
+        )
+
+    def write_register(self, address: int, value: int) -> None:
+        pulses = []
+        for name, index, _ in _WORDS.get(address, ()):
+            field = FIELDS[name]
+            written = field.read(lambda _: value)
+            if field.access in ("rw", "w"):
+                self._values[name][index] = written
+            elif field.access == "w1c":
+                self._values[name][index] &= ~written
+            elif field.access == "pulse" and written:
+                pulses.append(name)
+        if "latch" in pulses:
+            self._latch()
+        if "clear" in pulses:
+            self._checker.clear()
+        if "restart" in pulses or address == FIELDS["mode"].address:
+            self._restart()
+
+    def open(self, buffer: Buffer) -> None:
+        super().open(buffer)
+        self._unbroken = self._dropped = 0
+
+    def refill(self, buffer: Buffer) -> IntArray:
+        """With no frame to track the core sends nothing, and the driver times out."""
+        pieces, idle_steps = [], 0
+        lost = self._adc.overflow_loss()
+        while sum(map(len, pieces)) < buffer.samples + lost:
+            pieces.append(self._step())
+            if (idle_steps := idle_steps + (not len(pieces[-1]))) > _IDLE_STEPS:
+                raise DriverError(errno.ETIMEDOUT)
+        symbols = np.concatenate(pieces)
+        gap = buffer.samples // 2 if lost else buffer.samples
+        self._unbroken += 0 if self._dropped else gap
+        self._dropped += len(symbols) - buffer.samples
+        self._set(overflow=self._values["overflow"][0] | bool(self._dropped))
+        return np.delete(symbols, slice(gap, gap + lost), axis=0)[: buffer.samples, buffer.channels]
+
+    def _set(self, **values: int) -> None:
+        self._values |= {name: [int(value)] for name, value in values.items()}
+
+    def _restart(self) -> None:
+        (mode,), (code,), (own,) = (self._values[name] for name in ("mode", "qam", "own_preamble"))
+        preamble_word = sum(word << WORD_BITS * place for place, word in enumerate(self._values["preamble"]))
+        kept = np.reshape(self._values["override"], (-1, 2))[: self._link.tap_count + FEEDBACK_TAPS]
+        override = (kept - TAP.lowest) % (1 << TAP.width) + TAP.lowest
+        settings = Settings.from_registers(mode, code, preamble_word, override)
+        link = self._link.with_qam(settings.qam)
+        if not own:
+            settings = replace(settings, preamble=preamble_levels(frame_symbols(link), link.qam))
+        self._core, self._checker = Core(link, self._model, settings), PrbsChecker(link)
+        self._predictions = 0
+        self._set(locked=0)
+
+    def _step(self) -> IntArray:
+        """Run on, and give the symbols that came out, of shape (symbols, 2)."""
+        samples = STEP_SYMBOLS * self._link.samples_per_symbol
+        features = self._core.features
+        out = self._core.push(self._adc.stream(self._sample, samples))
+        self._sample += samples
+        self._predictions += self._core.features is not features
+        self._checker.check(out["label"], out["position"], out["locked"])
+        locks = np.r_[self._values["locked"], out["locked"], self._core.locked].astype(int)
+        self._set(
+            lock_lost=self._values["lock_lost"][0] | bool((np.diff(locks) < 0).any()),
+            locked=self._core.locked,
+            tap_source=self._core.tap_source,
+            error_power=self._core.error_power,
+            clock_rate=self._core.clock_rate,
+        )
+        return np.stack([out["i"], out["q"]], axis=1)
+
+    def _latch(self) -> None:
+        self._set(
+            bits=self._checker.bits,
+            bit_errors=self._checker.errors,
+            dropped_symbols=self._dropped,
+            unbroken_symbols=self._unbroken,
+            predictions=self._predictions,
+        )
+        prediction = np.hstack(required(self._model.integer, self._link).predict(self._core.features)).T
+        for name, codes in (
+            ("features", self._core.features),
+            ("taps", self._core.taps),
+            ("prediction", prediction),
+        ):
+            self._values[name][: codes.size] = codes.ravel().tolist()
