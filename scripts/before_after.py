@@ -17,7 +17,7 @@ TITLES = {"cmf": "Matched filter", "paper": "The paper's receiver", "dmf": "dmf"
 def draw(path: str) -> None:
     link = dmf.LinkConfig()
     capture = Playback(dmf.Simulator(link, dmf.band_limit(link, 0.5), esn0_db=25)).read()
-    figure, image = Figure(figsize=(7.5, 2.7)), BytesIO()
+    figure, image = Figure(figsize=(7.5, 3.0)), BytesIO()
     for axes, (kind, title) in zip(figure.subplots(1, 3), TITLES.items(), strict=True):
         result = dmf.Receiver(link, kind).receive(capture)
         draw_constellation(axes, link, result.symbols, RECEIVER_COLOURS[kind])

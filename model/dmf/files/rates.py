@@ -141,7 +141,7 @@ class TimeAxis:
         widest, row = self._widest_step
         if widest > 1.75 * step * self._longest_run:
             raise DmfError(
-                f"{self._place(row)} comes {widest / step:.3g} sample intervals after the one before. "
+                f"{self._place(row)} comes {widest / step:,.1f} sample intervals after the one before. "
                 "Samples must be evenly spaced, with none missing."
             )
         if (

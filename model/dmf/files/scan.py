@@ -47,7 +47,7 @@ def _scan(
         else:
             value, end = _number(data, first, _POINT if closer == _COMMA else _COMMA)
             values[slot, rows], filled, is_odd = value, filled + 1, np.isnan(value)
-        if is_odd or (is_quoted and data[end] != _QUOTE):
+        if is_odd or (is_quoted and (data[end] != _QUOTE or delimiter == _SPACE)):
             return -1, 0
         at, field = _past_padding(data, end + np.uint64(is_quoted), delimiter), field + 1
         if data[at] == _NEWLINE:

@@ -1,5 +1,6 @@
 """The values of a table in a text file, block by block."""
 
+import re
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -30,7 +31,7 @@ class Table:
         self.path = Path(path)
         self._turned: str | None = None
         text = next(self._texts())
-        if text.count("\0") + text.count("\N{REPLACEMENT CHARACTER}") > 8 + len(text) // 20:
+        if len(re.findall("[\0-\x08\N{REPLACEMENT CHARACTER}]", text)) > 8 + len(text) // 20:
             raise DmfError(
                 f"{path} is binary, in a format that dmf does not read. Export it as CSV or .mat, "
                 "or give --dtype if it holds bare samples."
@@ -135,7 +136,7 @@ class Table:
             if None in values:
                 word = cells[values.index(None)][:40]
                 footer = footer or DmfError(f"{self._line(number)} has {word!r} where a number belongs.")
-                if values.count(None) + cells.count("") == len(cells):
+                if not any(re.match(r"[-+.]?\d", cell) for cell in cells):
                     continue
             if footer:
                 raise footer

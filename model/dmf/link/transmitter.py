@@ -123,5 +123,6 @@ def _plan(
             f"it needs at least {math.ceil((fewest * ratios).max()):,} samples, and whole symbols. "
             "Allow a greater length, or choose a rate that is a multiple of the symbol rate."
         )
-    best = int(np.argmin(np.maximum(worst_ppm, _EXACT_PPM)))
+    is_cut = (counts % frames).any(axis=1)
+    best = int(np.lexsort((is_cut, np.maximum(worst_ppm, _EXACT_PPM)))[0])
     return int(lengths[best]), counts[best].tolist(), float(max(errors_ppm[best], key=abs))

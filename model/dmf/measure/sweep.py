@@ -4,6 +4,9 @@ import hashlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from importlib.metadata import version
+from typing import Any
+
+from threadpoolctl import threadpool_limits
 
 from dmf.files.results import Journal, Row
 from dmf.link.errors import DmfError
@@ -52,28 +55,40 @@ def run_sweep(
     return [titled_conditions(trial) | row for number, trial in enumerate(trials) for row in done[number]]
 
 
+def local_cluster(workers: int | None) -> Any:
+    """A Dask cluster that listens on 127.0.0.1 only, and has no dashboard."""
+    from distributed import LocalCluster
+
+    health_check = {"dashboard_address": "127.0.0.1:0"}  # served even so, and by default on a fixed port
+    return LocalCluster(
+        n_workers=workers,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs=health_check,
+    )
+
+
 def _run(number: int, trial: Trial, scorer: Scorer, fatal: tuple[type[Exception], ...] = ()) -> Finished:
-    try:
-        taken = trial.take()
-    except fatal:
-        raise
-    except (DmfError, OSError) as error:
-        return number, scorer.failed_rows(trial.link, str(error)), False
-    return number, scorer.rows(taken.link, taken.capture, taken.rate_hz, taken.channel), True
+    with threadpool_limits(1):  # BLAS rounds differently with more threads, and every way to run must agree
+        try:
+            taken = trial.take()
+        except fatal:
+            raise
+        except (DmfError, OSError) as error:
+            return number, scorer.failed_rows(trial.link, str(error)), False
+        return number, scorer.rows(taken.link, taken.capture, taken.rate_hz, taken.channel), True
 
 
 def _on_cluster(
     trials: dict[int, Trial], scorer: Scorer, address: str, jobs: int | None
 ) -> Iterator[Finished]:
-    from distributed import Client, LocalCluster, as_completed
+    from distributed import Client, as_completed
 
     with ExitStack() as stack:
         scheduler = address
         if address == LOCAL_CLUSTER:
-            local = LocalCluster(
-                n_workers=jobs, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
-            )
-            scheduler = stack.enter_context(local).scheduler_address
+            scheduler = stack.enter_context(local_cluster(jobs)).scheduler_address
         try:
             client = stack.enter_context(Client(scheduler, timeout=_CLUSTER_TIMEOUT_S, set_as_default=False))
         except (OSError, ValueError) as error:

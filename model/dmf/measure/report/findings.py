@@ -104,7 +104,7 @@ class Findings:
         sentences.append(
             f"The network alone (dmf-blind), which adapts no taps, is within 10% of dmf in "
             f"{len(near)} of {total} cases. Its features cannot see a channel's phase, so elsewhere the "
-            "refinement does the work. It needs no known symbols for its taps, but a long block for its features."
+            "refinement does the work. Its taps need no known symbols, but its features need a long block."
         )
         return sentences
 
