@@ -93,3 +93,11 @@ def test_resampling_keeps_a_tone_however_it_is_chunked(step, cuts):
     np.testing.assert_allclose(
         whole[40:-40], 5 + np.sin(0.2 * step * np.arange(len(whole)))[40:-40], atol=2e-3
     )
+
+
+@pytest.mark.parametrize("qam", QAM_ORDERS)
+def test_nothing_else_in_the_frame_resembles_the_preamble(qam):
+    frame = dmf.frame_symbols(LINK.with_qam(qam))
+    looped = np.append(frame[1:], frame[:63])
+    energy = np.convolve(np.abs(looped) ** 2, np.ones(64), "valid") * np.sum(np.abs(frame[:64]) ** 2)
+    assert (np.abs(np.correlate(looped, frame[:64])) / np.sqrt(energy)).max() < 0.45

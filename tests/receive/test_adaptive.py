@@ -129,3 +129,15 @@ def test_a_noiseless_capture_decodes():
     result = dmf.Receiver(link).receive(np.tile(dmf.modulate(link, dmf.frame_symbols(link)), 3))
     assert (result.bit_errors, result.lost_symbols) == (0, 0)
     assert result.evm_percent < 1
+
+
+@pytest.mark.parametrize("kind", ["dmf", "cmf", "rls"])
+@pytest.mark.parametrize(("qam", "cutoff"), [(4, 0.9), (4, 0.65), (16, 0.8)])
+def test_a_rough_copy_of_the_preamble_in_the_payload_is_passed_over(kind, qam, cutoff):
+    rng = np.random.default_rng(12)
+    symbols = square_qam(qam, 9000, rng)
+    symbols[500:564] = symbols[6000:6064] * np.where(rng.random(64) < 0.3, 1j, 1)
+    capture = PAPER.noisy(PAPER.limited(PAPER.send(symbols), cutoff), 28, rng)
+    assert receive(capture, symbols[6000:6064], qam, kind=kind).start_sample == pytest.approx(
+        24 * 6000, abs=80
+    )

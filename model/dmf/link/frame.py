@@ -1,5 +1,7 @@
 """The product's own frame: a preamble, then a PRBS payload that restarts in every frame."""
 
+from hashlib import shake_128
+
 import numpy as np
 
 from dmf.link.arrays import ComplexArray, IntArray
@@ -8,8 +10,7 @@ from dmf.link.qam import constellation, nearest_labels
 
 PRBS_LAGS = (23, 18)  # bit[n] = bit[n - 23] ^ bit[n - 18]
 PAYLOAD_SEED = 0x5A3C96
-PREAMBLE_SEED = 0x2B7E15
-_BAND_STRIDE = 0x1E3779  # moves both seeds, so that no two bands carry the same symbols
+_BAND_STRIDE = 0x1E3779  # moves the seed, so that no two bands carry the same symbols
 
 
 def prbs(seed: int, count: int) -> IntArray:
@@ -30,9 +31,11 @@ def prbs(seed: int, count: int) -> IntArray:
 def frame_labels(link: LinkConfig, band: int = 0) -> IntArray:
     """The labels of one frame of a single-band link. A payload label takes its highest bit first.
 
-    The preamble is one 4-QAM pattern at every order, moved to the constellation's nearest points.
+    The preamble is one 4-QAM pattern at every order, moved to the constellation's nearest points. It comes
+    from a hash, because a PRBS holds near copies of its own stretches that a receiver could mistake for it.
     """
-    signs = 2.0 * prbs(PREAMBLE_SEED + band * _BAND_STRIDE, 2 * link.preamble_symbols) - 1
+    pattern = shake_128(f"dmf preamble {band}".encode()).digest(2 * link.preamble_symbols)
+    signs = 2.0 * (np.frombuffer(pattern, np.uint8) & 1) - 1
     preamble = nearest_labels(link, signs.view(complex) / np.sqrt(2))
     width = link.bits_per_symbol
     bits = prbs(PAYLOAD_SEED + band * _BAND_STRIDE, width * (link.frame_symbols - link.preamble_symbols))

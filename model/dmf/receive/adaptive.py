@@ -19,7 +19,6 @@ from dmf.receive.sync import CERTAIN, Match
 from dmf.receive.tape import Tape, Waiting
 
 _WORTH_A_LOOK = 14.0  # a match this surprising goes to the guard, which has more to judge it by
-_PATTERN_SYMBOLS = 128
 _STRIDE_BLOCKS = 2048
 
 
@@ -34,7 +33,7 @@ class Design:
 def run(link: LinkConfig, design: Design, known: Known, tape: Tape, output: Output) -> Waiting[None]:
     model, blind = design.model, design.blind
     step, margin = link.samples_per_symbol, lookaround(link)
-    search = Search(link, tape, known.preamble[:_PATTERN_SYMBOLS], known.train)
+    search = Search(link, tape, known)
     if model is None:
         output.note("No trained model fits this link, so the receiver started from the CMF.")
 
@@ -57,15 +56,22 @@ def run(link: LinkConfig, design: Design, known: Known, tape: Tape, output: Outp
                 closed = work, lock
         return closed
 
-    first, refusal = None, None
-    while not first:
-        if search.exhausted:
-            raise refusal or search.failure()
-        tape.release(search.place - BLOCK * step - margin)
+    # A payload may hold a rough copy of the preamble, so a closed eye waits a frame for a better match.
+    first: tuple[Acquisition, Lock] | None = None
+    refusal = None
+    while not search.exhausted:
+        if first and (first[1].is_open or search.place > first[0].near + search.frame_samples):
+            break
+        tape.release((first[0].near if first else search.place) - BLOCK * step - margin)
         try:
-            first = yield from acquire((yield from search.next_stretch(_WORTH_A_LOOK)))
+            rival = yield from acquire((yield from search.next_stretch(_WORTH_A_LOOK)))
         except UnreadablePayloadError as error:
             refusal = error
+            continue
+        if rival and (not first or _clarity(*rival) > _clarity(*first) / 0.6):
+            first = rival
+    if not first:
+        raise refusal or search.failure()
 
     follower = Follower(*first, output, refits=not blind)
     output.start_sample = first[1].position
@@ -73,7 +79,7 @@ def run(link: LinkConfig, design: Design, known: Known, tape: Tape, output: Outp
     search.tried = [first[0].convention]
     search.place = first[0].near + known.train * step
     # After a jolt the lock may be on the wrong quadrant or symbol, which only a preamble can show.
-    patience = 2 * max(link.frame_symbols, len(known.symbols)) * step
+    patience = 2 * search.frame_samples
 
     while not follower.finished:
         if follower.position < follower.jolted_at + patience and not search.exhausted:
@@ -93,3 +99,7 @@ def run(link: LinkConfig, design: Design, known: Known, tape: Tape, output: Outp
             yield from follower.advance(follower.position + _STRIDE_BLOCKS * BLOCK * step, follower.jolted_at)
         tape.release(follower.earliest_needed - margin)
     follower.flush()
+
+
+def _clarity(work: Acquisition, lock: Lock) -> float:
+    return math.log1p(1 / (work.preamble_error(lock) + 1e-9))

@@ -54,7 +54,7 @@ def run(
     link: LinkConfig, rule: str, known: Known, tape: Tape, output: Output, tuning: Tuning = TUNED
 ) -> Waiting[None]:
     step, margin = link.samples_per_symbol, lookaround(link)
-    match = yield from Search(link, tape, known.preamble[:128], known.train).first_certain(margin)
+    match = yield from Search(link, tape, known).first_certain(margin)
     trial_blocks = _TRIAL_BLOCKS + known.train // BLOCK
     yield from tape.wait_for(match.start + (trial_blocks + 1) * BLOCK * step + margin)
     head = tape.standardised(match.start - step, match.start + known.train * step + margin)

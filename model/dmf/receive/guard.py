@@ -45,9 +45,16 @@ def choose(work: Acquisition, model: Model | None, certain: bool) -> Lock | None
     if not certain and starts[0].evidence < CERTAIN + 3:
         return None
     closed = closed_eye_error(work.link)
+    impostors = 0
     for start in starts[:_TRIES]:
-        if start.error < 4 * closed and (lock := work.refined(work.clocked(start))).is_open:
-            return _no_worse(work, lock, matched)
+        if start.error < 4 * closed:
+            lock = work.refined(work.clocked(start))
+            if lock.is_open:
+                return _no_worse(work, lock, matched)
+            if lock.error < 0.3 * closed and start.error > 0.75 * closed:
+                impostors += work.preamble_error(lock) > 0.75 * closed
+    if impostors > 1:  # the eye is open, and what it shows is not the preamble
+        return None
     return _rescaled(work, starts[0]) or _linear(work, matched, guesses[1:])
 
 
@@ -85,7 +92,7 @@ def _rescaled(work: Acquisition, start: Lock) -> Lock | None:
         if start.error < closed_eye_error(tried) and (lock := trial.refined(trial.clocked(start))).is_open:
             if tried is not link:
                 raise NoFrameError(
-                    f"holds the preamble, but its payload is {tried.qam}-QAM, not {constellation_name(link)}. "
+                    f"holds the preamble, but then {tried.qam}-QAM, not {constellation_name(link)}. "
                     f"Give --qam {tried.qam}."
                 )
             work.preamble = trial.preamble

@@ -28,7 +28,7 @@ def run(
 ) -> Waiting[None]:
     """The known symbols serve for sync, for one complex gain and for the yield to the CMF."""
     step, margin = link.samples_per_symbol, 2 * link.tap_count + 2 * len(low_pass_taps(link))
-    match = yield from Search(link, tape, known.symbols[:_SYNC_SYMBOLS], known.train).first_certain(margin)
+    match = yield from Search(link, tape, known, _SYNC_SYMBOLS).first_certain(margin)
     origin, stop = match.start - step, match.start + BLOCK_SYMBOLS * step
     yield from tape.wait_for(stop + margin)
     mean, rms = tape.level(match.start, stop)
