@@ -204,7 +204,7 @@ def _progress(total: int) -> Iterator[Callable[[int], object]]:
     from rich.console import Console
     from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeRemainingColumn
 
-    console, tenths = Console(stderr=True), set()
+    console, tenths = Console(stderr=True), set[int]()
     columns = BarColumn(), MofNCompleteColumn(), "captures", TimeRemainingColumn()
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task("", total=total)

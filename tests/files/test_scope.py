@@ -80,6 +80,8 @@ MESSY = {
     "tabs": lambda text: text.replace(",", "\t"),
     "padding": lambda text: text.replace(",", " , ").replace("\n", " \n"),
     "title rows": lambda text: "Run 12 of 2024\n\nExported,2024-03-01\nOperator,7b\n" + text,
+    "a setting in other units": lambda text: "Delay (ns),12\n" + text.replace("Time (s)", "Time"),
+    "a title with a time in it": lambda text: "Taken at 5 us,again\n" + text.replace("Time (s)", "Time"),
     "empty rows": lambda text: text.replace("\n", "\n\n").replace("\n\n", "\n,\n", 9) + ",\n,\n",
     "carriage returns": lambda text: text.replace("\n", "\r"),
     "doubled carriage returns": lambda text: text.replace("\n", "\r\r\n"),

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 
-from dmf.files.rates import header_settings, stated_rate_hz
+from dmf.files.rates import TIME_TITLE, header_settings, stated_rate_hz
 from dmf.files.text import split_cells, stated_delimiters, to_number
 from dmf.link.errors import DmfError
 
@@ -46,6 +46,7 @@ class Layout:
     def titles(self) -> list[str]:
         """For each column, the text of the two rows above it: its name and often its unit."""
         rows = [row for row in self.header if any(row)][-2:]
+        rows = [row for row in rows if not self._is_setting(row)]
         if self.delimiter == " ":  # a name may hold spaces, and then only the first is sure of its column
             rows = [re.sub(r" (?=[(\[])", "", " ".join(row).lstrip("#% ")).split() for row in rows[-1:]]
             rows = [row if len(row) == self._width else [*row[:1], *[" "] * self._width] for row in rows]
@@ -59,6 +60,11 @@ class Layout:
         cells = [row[k] for k in self.columns if k < len(row)]
         is_comment = row[:1] and row[0].startswith(("#", "%")) and not _NO_VALUE.fullmatch(row[0])
         return cells if any(cells) and not is_comment else []
+
+    def _is_setting(self, row: list[str]) -> bool:
+        """A row with a number in it titles nothing, unless it is time's title, then channels' numbers."""
+        cells = [row[k] for k in self.columns if k < len(row)]
+        return any(to_number(cell) is not None for cell in cells) and not TIME_TITLE.match(cells[0].lower())
 
     def _find_delimiter(self, candidates: tuple[str, ...], sample: list[str], lines: list[str]) -> str:
         def numbers_less_words(delimiter: str) -> int:

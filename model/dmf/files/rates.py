@@ -15,14 +15,14 @@ _MICRO = "u\N{MICRO SIGN}\N{GREEK SMALL LETTER MU}\N{REPLACEMENT CHARACTER}"
 _SMALL = {"": 1.0, "m": 1e-3, "n": 1e-9, "p": 1e-12} | dict.fromkeys(_MICRO, 1e-6)
 _LARGE = {"": 1.0, "k": 1e3, "m": 1e6, "g": 1e9}
 _SPELLED = {"milli": "m", "micro": "u", "nano": "n", "pico": "p"}
-_SECONDS = re.compile(rf"(?<![a-z/])([mnp{_MICRO}]?)(?:s|secs?|seconds?)(?![a-z/])")
+_SECONDS = re.compile(rf"(?<![a-z/\d])(?<!\d )([mnp{_MICRO}]?)(?:s|secs?|seconds?)(?![a-z/])")
 _HERTZ = re.compile(r"(?<![a-z])([kmg]?)(?:hz|sa?/s|sps|samples/s(?:ec)?|sa)(?![a-z])")
 _RATE_KEY = re.compile(r"((sampl(e|ing)|acquisition|acq)(rate|freq|frequency)|^(fs|sr|srate|rate|fsamp))$")
 _INTERVAL_KEY = re.compile(
     r"((sampl(e|ing)|time|t|x|h|horiz|horizontal)(interval|period|inc|incr|increment|step|resolution|delta)"
     r"|sampl(e|ing)time|delta[xt]|^(dt|ts|increment|interval|resolution))$"
 )
-_TIME_TITLE = re.compile(r"(?<![a-z])(time|times|x-axis|seconds?)(?![a-z])|^(t|in s)(?![a-z0-9])")
+TIME_TITLE = re.compile(r"(?<![a-z])(time|times|x-axis|seconds?)(?![a-z])|^(t|in s)(?![a-z0-9])")
 _VALUE = re.compile(rf"\s*(?:[a-z]+\d*:)?\s*\+?({UNSIGNED})\s*([^\s\d,;]*)")
 
 
@@ -74,7 +74,7 @@ def is_count(values: RealArray, title: str) -> bool:
     if values.dtype.kind not in "iuf" or len(values) < 2:
         return False
     steps = np.diff(np.clip(np.nan_to_num(values.astype(float)), -1e30, 1e30))
-    if _TIME_TITLE.search(title.lower()) and np.mean(steps >= 0) > 0.9:
+    if TIME_TITLE.search(title.lower()) and np.mean(steps >= 0) > 0.9:
         return True
     step = np.median(steps)
     is_even = np.mean(np.abs(steps - step) < 0.01 * step) > 0.95
@@ -109,7 +109,7 @@ class TimeAxis:
 
     def __init__(self, title: str, place: Callable[[int], str]) -> None:
         self._unit_s, self._place = _unit_seconds(title), place
-        self._count, self._longest_run = 0, 1
+        self._count, self._last_change, self._longest_run = 0, 0, 1
         self._first = self._last = self._sum = self._moment = 0.0
         self._widest_step, self._narrowest_step = (0.0, 0), math.inf
 
@@ -123,9 +123,12 @@ class TimeAxis:
                 f"{self._place(self._count + int(np.argmin(steps >= 0)))} goes back in time. "
                 "Save one acquisition in each file, with its rows in order."
             )
-        if not narrowest:
-            runs = np.diff(np.flatnonzero(steps), prepend=0, append=len(steps))
-            self._longest_run = max(self._longest_run, int(runs.max()))
+        if narrowest:
+            self._last_change = self._count + len(steps) - 1
+        else:
+            changes = np.r_[self._last_change, self._count + np.flatnonzero(steps)]
+            runs = np.diff(changes, append=self._count + len(steps))
+            self._last_change, self._longest_run = int(changes[-1]), max(self._longest_run, int(runs.max()))
         self._narrowest_step = min(self._narrowest_step, narrowest)
         self._widest_step = max(self._widest_step, (float(steps.max()), self._count + int(steps.argmax())))
         total = float(elapsed.sum())

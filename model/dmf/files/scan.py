@@ -4,6 +4,8 @@ With Arrow or Polars the whole read is no faster than pandas, and padded or ragg
 gives up on anything unusual; `table` then reads that block the slow way, which also words the errors.
 """
 
+from typing import Any
+
 import numba
 import numpy as np
 
@@ -15,7 +17,8 @@ _NEWLINE, _SPACE, _TAB, _QUOTE, _HASH, _PERCENT, _PLUS, _MINUS, _POINT, _COMMA, 
 _POWERS = np.array([float(f"1e{exponent}") for exponent in range(200)])
 _FULL_MANTISSA = 10**16  # later digits are below a double's precision
 _ONE = np.uint64(1)  # unsigned positions spare Numba its test for negative indices
-_inlined = numba.njit(error_model="numpy", forceinline=True, _nrt=False)  # no counting of references
+_NO_REFERENCE_COUNTS: dict[str, Any] = {"_nrt": False}
+_inlined = numba.njit(error_model="numpy", forceinline=True, **_NO_REFERENCE_COUNTS)
 
 
 def scan_rows(text: str, delimiter: str, columns: list[int], empty: float) -> tuple[FloatArray, int] | None:
@@ -28,7 +31,7 @@ def scan_rows(text: str, delimiter: str, columns: list[int], empty: float) -> tu
     return None if rows < 0 else (values[:, :rows], lines)
 
 
-@numba.njit(cache=True, nogil=True, _nrt=False)
+@numba.njit(cache=True, nogil=True, **_NO_REFERENCE_COUNTS)
 def _scan(
     data: IntArray, delimiter: int, slots: IntArray, empty: float, values: FloatArray
 ) -> tuple[int, int]:
@@ -80,16 +83,16 @@ def _cell_end(data: IntArray, at: np.uint64, closer: int) -> np.uint64:
 def _number(data: IntArray, at: np.uint64, other_mark: int) -> tuple[float, np.uint64]:
     """The number that starts at `at`, or NaN, and where it ends."""
     sign, first = _sign(data, at)
-    mantissa, exponent, at = _digits(data, first, 0)
+    mantissa, exponent, at = _digits(data, first, np.int64(0))
     is_valid = at > first
     if data[at] == _POINT or data[at] == other_mark:
         first = at + _ONE
         mantissa, dropped, at = _digits(data, first, mantissa)
-        is_valid |= at > first
+        is_valid = (at > first) | (is_valid & (data[first - _ONE] == _POINT))
         exponent += dropped - np.int64(at - first)
     if data[at] | _SPACE == _LOWER_E:
         direction, first = _sign(data, at + _ONE)
-        power, _, at = _digits(data, first, 0)
+        power, _, at = _digits(data, first, np.int64(0))
         is_valid &= at > first
         exponent += direction * power
     if not is_valid or abs(exponent) >= len(_POWERS):
@@ -105,7 +108,7 @@ def _sign(data: IntArray, at: np.uint64) -> tuple[int, np.uint64]:
 
 
 @_inlined
-def _digits(data: IntArray, at: np.uint64, value: int) -> tuple[int, int, np.uint64]:
+def _digits(data: IntArray, at: np.uint64, value: np.int64) -> tuple[np.int64, np.int64, np.uint64]:
     """`value` with the digits at `at` appended, how many did not fit, and where they end."""
     while np.uint8(data[at] - _ZERO) < 10:
         value, at = 10 * value + np.int64(data[at]) - _ZERO, at + _ONE

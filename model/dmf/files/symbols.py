@@ -66,7 +66,7 @@ def _read_bands(path: PathLike, bands: Sequence[LinkConfig], mapping: PathLike |
             f"{path} holds {len(columns)} column(s){f' ({titles})' * bool(titles)} for {len(bands)} band(s). "
             "Each band needs one of complex values, one of labels, or two of I and Q; save only those."
         )
-    pairs = [i + 1j * q for i, q in zip(in_phase, quadrature, strict=True)]
+    pairs: list[ComplexArray] = [i + 1j * q for i, q in zip(in_phase, quadrature, strict=True)]
     if any(len(pair) >= 32 and min(pair.real.min(), pair.imag.min()) >= 0 for pair in pairs):
         raise DmfError(
             f"{path} has no negative I or Q. Centre the levels on zero, or save one column of labels."

@@ -162,7 +162,7 @@ def plot_sweep(rows: Sequence[Row], x: str, by: Sequence[str], fec: Fec) -> Figu
         else:
             axes.tick_params("x", labelrotation=30)
 
-    ink = {"color": INK} if len(groups) > 1 else {}
+    ink: dict[str, Any] = {"color": INK} if len(groups) > 1 else {}
     key = {name: Line2D([], [], **style(groups[0], name) | ink) for name in receivers}
     if 1 < len(groups) <= _MOST_IN_LEGEND:
         key |= {_label(by, group): Line2D([], [], color=colours[group], lw=3) for group in groups}

@@ -139,7 +139,7 @@ def _cases(link: LinkConfig) -> list[Case]:
         "Notch": families.notch,
         "Multipath": families.multipath,
     }
-    return [case(f"Cutoff {cutoff}", band_limit(link, cutoff), *rest) for cutoff, *rest in limited] + [
+    return [case(f"Cutoff {cutoff}", band_limit(link, cutoff), qam, db) for cutoff, qam, db in limited] + [
         case(label, draw(link, np.random.default_rng(seed)), 4, USUAL_ESN0_DB, draw in families.HELD_OUT)
         for seed, (label, draw) in enumerate(drawn.items())
     ]

@@ -73,7 +73,10 @@ def across_orders(evidence: Evidence) -> Figure:
     """The paper's figure 5."""
     figure = Figure(figsize=(_WIDTH_INCHES, 3.7))
     colours = dict(zip(quoted.CUTOFFS_16_QAM, PALETTE, strict=False))
-    lines = {"cmf": {"ls": "--", "marker": "s", "mfc": "white", "ms": 5}, "paper": {"marker": "o"}}
+    lines: dict[str, dict[str, Any]] = {
+        "cmf": {"ls": "--", "marker": "s", "mfc": "white", "ms": 5},
+        "paper": {"marker": "o"},
+    }
     panels = dict(zip((16, 4), figure.subplots(1, 2, sharey=True), strict=True))
     for (qam, cutoff, name), rows in grouped(
         evidence.rows["figure 5"], ["qam", "cutoff", "receiver"]
