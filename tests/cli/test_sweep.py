@@ -71,11 +71,12 @@ def test_a_dask_cluster_equals_the_serial_sweep(serial):
 
 def test_a_killed_sweep_resumes_and_equals_the_serial_one(serial):
     journal = Path("sweep.csv.partial")
-    command = [sys.executable, "-c", "from dmf_cli.main import main; main()", *GRID.split(), "--jobs", "1"]
-    with subprocess.Popen(command) as process:
+    command = [sys.executable, "-c", "from dmf_cli.main import main; main()", *GRID.split(), "--jobs", "2"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
         while process.poll() is None and not (journal.exists() and journal.read_text().count("\n") > 5):
             time.sleep(0.005)
         process.kill()
+        process.communicate(timeout=60)  # the pipe stays open while any worker lives
     assert not Path("sweep.csv").exists()
     kept = journal.read_text()
     journal.write_text(kept[:-20])  # as if the kill came in mid-line

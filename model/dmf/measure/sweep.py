@@ -1,9 +1,12 @@
 """Running trials: in order, on this machine's cores or on a Dask cluster, and resuming after a kill."""
 
 import hashlib
+import os
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from importlib.metadata import version
+from threading import Thread
 from typing import Any
 
 from threadpoolctl import threadpool_limits
@@ -43,16 +46,32 @@ def run_sweep(
     elif jobs == 1 or (jobs is None and len(left) < _FEWEST_FOR_WORKERS):
         finished = (_run(number, trial, scorer, fatal) for number, trial in left.items())
     else:
-        from joblib import Parallel, delayed
-
-        workers = Parallel(jobs or -1, return_as="generator_unordered")
-        finished = workers(delayed(_run)(number, trial, scorer) for number, trial in left.items())
+        finished = in_workers(_run, [(number, trial, scorer) for number, trial in left.items()], jobs)
     for number, rows, was_captured in finished:
         done[number] = rows
         if journal and was_captured:  # a board's fault or a missing file may be put right before a rerun
             journal.add(keys[number], rows)
         progress(len(done))
     return [titled_conditions(trial) | row for number, trial in enumerate(trials) for row in done[number]]
+
+
+def in_workers(work: Callable[..., Any], calls: Sequence[tuple[Any, ...]], jobs: int | None) -> Iterator[Any]:
+    """The result of each call, as it finishes, from processes that end with this one even if it is killed."""
+    from joblib import Parallel, delayed
+
+    workers = Parallel(
+        jobs or -1, return_as="generator_unordered", initializer=_end_with, initargs=(os.getpid(),)
+    )
+    return workers(delayed(work)(*arguments) for arguments in calls)
+
+
+def _end_with(parent: int) -> None:
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    Thread(target=watch, daemon=True).start()
 
 
 def local_cluster(workers: int | None) -> Any:

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 import numpy as np
-from joblib import Parallel, delayed
 
 from dmf.files.models import Model
 from dmf.files.results import Row
@@ -21,7 +20,7 @@ from dmf.link.simulator import Simulator
 from dmf.measure.convergence import learning_curves
 from dmf.measure.report import quoted
 from dmf.measure.scoring import ORACLES, Scorer
-from dmf.measure.sweep import run_sweep
+from dmf.measure.sweep import in_workers, run_sweep
 from dmf.measure.trials import Simulated, grid
 from dmf.receive.reception import Reception
 
@@ -106,7 +105,9 @@ def gather(
         announce(name)
         evidence.rows[name] = run_sweep(trials, scorer, jobs or -1)
     announce("convergence")
-    evidence.learning = _learning(cases, Scorer(PRACTICAL, models), plan, jobs)
+    evidence.learning = dict(
+        in_workers(_learning, [(case, Scorer(PRACTICAL, models), plan) for case in cases], jobs)
+    )
     evidence.examples = [(case, _receptions(case, Scorer(SHOWN, models))) for case in cases[:3]]
     return evidence
 
@@ -145,13 +146,8 @@ def _cases(link: LinkConfig) -> list[Case]:
     ]
 
 
-def _learning(
-    cases: list[Case], scorer: Scorer, plan: Plan, jobs: int | None
-) -> dict[str, dict[str, list[float]]]:
-    curves = Parallel(jobs or -1)(
-        delayed(learning_curves)(case.simulator, scorer, plan.counts) for case in cases
-    )
-    return {case.name: curve for case, curve in zip(cases, curves, strict=True)}
+def _learning(case: Case, scorer: Scorer, plan: Plan) -> tuple[str, dict[str, list[float]]]:
+    return case.name, learning_curves(case.simulator, scorer, plan.counts)
 
 
 def _receptions(case: Case, scorer: Scorer) -> dict[str, Reception | None]:
