@@ -21,6 +21,7 @@ from dmf_host.rates import fit_loop, to_working_rate
 Result = TypeVar("Result")
 
 _CAPTURE_ATTEMPTS = 3
+_MARGIN_SAMPLES = 8192
 _log = logging.getLogger(__name__)
 
 
@@ -137,8 +138,11 @@ class Board:
             )
 
     def _checked_codes(self, samples: int) -> IntArray:
+        """A gap very near either end cannot be seen, so both ends are recorded and then left off."""
+        daq3.check_capture_size(samples)
+        margin = min(_MARGIN_SAMPLES, (daq3.MAX_CAPTURE_SAMPLES - samples) // 2)
         for attempt in range(_CAPTURE_ATTEMPTS):
-            codes = self.listen(samples)
+            codes = self.listen(samples + 2 * margin)
             if self._loop is None:
                 raise BoardError("the transmitter is silent, so there is no waveform to capture.")
             defect = find_defect(self._loop, codes, self._last_head)
@@ -146,7 +150,7 @@ class Board:
             if defect is None:
                 if attempt:
                     self._note_recovery("a capture was broken or stale, and was taken again")
-                return codes
+                return codes[margin : margin + samples]
             if attempt:  # another program may have taken the DAC
                 self.call(self._restore)
         raise BoardError(f"in {_CAPTURE_ATTEMPTS} tries, {defect}")

@@ -46,7 +46,7 @@ class CoreClient:
             if (found := self.read(name)) != FIELDS[name].reset:
                 raise BoardError(
                     f"the core's {name} register reads {found:#x}, not {FIELDS[name].reset:#x}: the "
-                    f"bitstream is not from this version of dmf, or not the device tree's. Rebuild it: {BUILD}."
+                    f"bitstream does not match this dmf, or the device tree. Rebuild it: {BUILD}."
                 )
 
     @classmethod

@@ -17,6 +17,7 @@ _MAX_CLIPPED_SHARE = 0.01
 _PRESENT_SIGMAS = 7  # chance alone reaches about 5 over the longest loop
 _PIECE_SIGMAS = 14  # so a sound piece is 7 sigma from the half-way mark
 _SLICE_VALUES = 24  # independent values in the smallest slice: a dozen symbols
+_FEWEST_POOLED = 4  # a run of like symbols is a tone, whose gain is the channel's at one frequency
 _FEWEST_SLICES = 32  # that tell how much slices scatter
 
 
@@ -82,7 +83,7 @@ def _is_out_of_step(analytic: ComplexArray, heard: FloatArray, slices: int) -> b
     energies = np.add.reduceat(analytic.real**2 + analytic.imag**2, edges)
     errors = matches / matches.mean() - energies / energies.mean()
     scatter = np.sqrt(np.mean(np.abs(np.diff(errors)) ** 2) / 2)
-    pooled = math.ceil(min(_PIECE_SIGMAS * scatter, slices) ** 2 / 2) or 1
+    pooled = _FEWEST_POOLED + math.ceil(min(_PIECE_SIGMAS * scatter, slices) ** 2)
     if pooled > slices // 2:
         return False
     sums = np.cumsum(np.r_[0, errors])

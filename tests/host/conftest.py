@@ -4,6 +4,7 @@ import subprocess
 import pytest
 
 import dmf
+from dmf.files.models import packaged_model
 from dmf_host.libiio import CHECKOUT_TOOLS
 from dmf_host.virtual import VirtualBoard
 
@@ -23,6 +24,18 @@ def waveform(link):
 def virtual(link):
     """A stock board, which must be left with no connection open."""
     with VirtualBoard(link) as board:
+        yield board
+        assert board.connections_left() == 0
+
+
+@pytest.fixture(scope="session")
+def model():
+    return packaged_model("dmf")
+
+
+@pytest.fixture
+def with_core(link, model):
+    with VirtualBoard(link, model=model) as board:
         yield board
         assert board.connections_left() == 0
 

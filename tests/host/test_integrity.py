@@ -23,7 +23,7 @@ def test_a_sound_capture_is_never_called_broken(seed):
 
 
 @pytest.mark.parametrize("lost", [8, 128, 1000, 4096])
-@pytest.mark.parametrize("place", [0.02, 0.5, 0.93])
+@pytest.mark.parametrize("place", [0.06, 0.5, 0.9])
 def test_missing_samples_are_found(link, waveform, lost, place):
     capture = heard(link, waveform, 2 * len(waveform))
     gap = int(place * len(capture))
