@@ -14,7 +14,7 @@ from dmf_hls.catalogue import Kernel
 
 # g++ knows no HLS pragma, and every ap_int's constructor masks its own bits before it sets them.
 _SILENCED = ("-Wno-unknown-pragmas", "-Wno-uninitialized", "-Wno-maybe-uninitialized")
-_FLAGS = ("-std=c++14", "-Wall", "-Wextra", *_SILENCED)
+_FLAGS = ("-std=gnu++14", "-Wall", "-Wextra", *_SILENCED)
 
 
 def compile_project(folder: Path, kernel: Kernel, main: Path, output: Path, flags: Sequence[str]) -> None:

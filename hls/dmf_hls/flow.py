@@ -8,12 +8,13 @@ from pathlib import Path
 
 from dmf.files.atomic import write_text
 from dmf.files.models import KINDS, Model, model_for, model_path, packaged_model, read_model
-from dmf.golden.geometry import check_link
+from dmf.golden.core.dimensions import PREDICTION_DEADLINE
+from dmf.golden.geometry import Geometry, check_link
 from dmf.golden.network import IntegerNetwork, required
 from dmf.link.config import LinkConfig
 from dmf.link.errors import DmfError
 from dmf_hls import constants, csim, vitis
-from dmf_hls.catalogue import CORE_KERNELS, KERNELS, Kernel
+from dmf_hls.catalogue import CORE_KERNELS, KERNELS, PREDICTOR, Kernel
 from dmf_hls.counts import Counts, count, write_counts
 from dmf_hls.project import write_project
 
@@ -65,10 +66,21 @@ def build(design: Design, out: Path, say: Callable[[str], None], flags: Sequence
         )
     latency_us = sum(counts[kernel.name].latency_us for kernel in CORE_KERNELS)
     say(f"At the designed intervals, the core's kernels add {latency_us:.1f} microseconds after a block.")
+    check_deadline(latency_us, design.link)
     if vitis.is_installed():
         synthesise(design.link, out, say)
     else:
         say(f"Vitis is not installed (no {vitis.PROGRAM} on PATH): nothing was synthesised or exported.")
+
+
+def check_deadline(latency_us: float, link: LinkConfig) -> None:
+    """The core takes a prediction at a fixed clock after its block, and flags one that is late."""
+    deadline_us = 1e6 * PREDICTION_DEADLINE / Geometry(link).clock_hz
+    if latency_us > deadline_us:
+        raise DmfError(
+            f"{PREDICTOR.name} would give its taps {latency_us:.1f} microseconds after a block, and the core "
+            f"waits {deadline_us:.1f}. Train a network with fewer weights or basis vectors."
+        )
 
 
 def _simulate(design: Design, kernel: Kernel, folder: Path, flags: Sequence[str]) -> Counts:

@@ -11,5 +11,5 @@ module dmf_fir #(
     output logic m_axis_TVALID,
     input logic m_axis_TREADY
 );
-  dmf_kernel_binding #("dmf_fir", $bits(s_axis_TDATA), $bits(m_axis_TDATA), LATENCY, 0) binding (.*);
+  dmf_kernel_binding #("dmf_fir", $bits(s_axis_TDATA), $bits(m_axis_TDATA), LATENCY, 0) timed (.*);
 endmodule

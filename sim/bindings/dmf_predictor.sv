@@ -11,5 +11,5 @@ module dmf_predictor #(
     output logic m_axis_TVALID,
     input logic m_axis_TREADY
 );
-  dmf_kernel_binding #("dmf_predictor", $bits(s_axis_TDATA), $bits(m_axis_TDATA), LATENCY, -1) binding (.*);
+  dmf_kernel_binding #("dmf_predictor", $bits(s_axis_TDATA), $bits(m_axis_TDATA), LATENCY, -1) timed (.*);
 endmodule

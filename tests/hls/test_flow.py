@@ -55,6 +55,11 @@ def test_the_c_simulation_fails_on_one_wrong_output(built, tmp_path):
         csim.simulate(folder, FIR, ["-O0"])
 
 
+def test_a_network_too_slow_for_the_core_is_refused():
+    with pytest.raises(DmfError, match=r"dmf_predictor would give its taps 50\.0 microseconds after"):
+        flow.check_deadline(50, flow.load_design().link)
+
+
 def test_the_papers_network_keeps_its_size_and_shares_36_multipliers():
     network = flow.load_design().network(PAPER_NETWORK)
     assert [layer.weights.shape for layer in network.layers] == [(256, 16), (384, 256)]

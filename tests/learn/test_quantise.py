@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from dmf.golden.formats import FEATURE
+from dmf.golden.formats import FEATURE, FEEDBACK, TAP
 from tests.golden.networks import RandomNetwork
 
 
@@ -18,7 +18,8 @@ def test_coefficients_expand_to_the_float_networks_taps_and_feedback():
     made = RandomNetwork()
     for features in made.features[:20]:
         in_phase, quadrature, real, imaginary = np.split(made.outputs(features), [10, 20, 26])
-        taps, feedback = made.integer.predict_float(features)
+        taps, feedback = made.integer.predict(FEATURE.quantise(features))
+        taps, feedback = [1, 1j] @ TAP.to_float(taps), [1, 1j] @ FEEDBACK.to_float(feedback)
         assert taps == pytest.approx(made.offset_taps + (in_phase + 1j * quadrature) @ made.basis, abs=3e-4)
         assert feedback == pytest.approx(real + 1j * imaginary, abs=5e-4)
 

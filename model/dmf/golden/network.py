@@ -9,7 +9,7 @@ import numpy as np
 
 from dmf.golden.formats import FEATURE, FEATURE_COUNT, FEEDBACK, FEEDBACK_TAPS, TAP, Format
 from dmf.golden.geometry import check_link
-from dmf.link.arrays import ComplexArray, FloatArray, IntArray
+from dmf.link.arrays import IntArray
 from dmf.link.config import LinkConfig
 from dmf.link.errors import DmfError
 
@@ -88,11 +88,6 @@ class IntegerNetwork:
         expanded = TAP.requantise(coefficients @ self.basis, fraction + BASIS.fraction)
         taps = TAP.saturate(self.offset_taps + expanded)
         return taps.astype(np.int32), FEEDBACK.requantise(feedback, fraction).astype(np.int32)
-
-    def predict_float(self, features: FloatArray) -> tuple[ComplexArray, ComplexArray]:
-        """`predict`, from and to real values."""
-        taps, feedback = self.predict(FEATURE.quantise(features))
-        return np.array([1, 1j]) @ TAP.to_float(taps), np.array([1, 1j]) @ FEEDBACK.to_float(feedback)
 
     def to_tensors(self) -> tuple[dict[str, IntArray], dict[str, Any]]:
         """Named arrays, and a description of their formats that JSON can hold."""
