@@ -72,7 +72,7 @@ def _flatten(node: Any, name: str) -> Iterator[tuple[str, Any]]:
     if isinstance(node, list):
         members = [(str(number), member) for number, member in enumerate(node, 1)]
     elif not hasattr(node, "items"):
-        array = node if hasattr(node, "dtype") else np.asarray(node)
+        array = node if hasattr(node, "attrs") else np.asarray(node)  # HDF5 stays on disk
         if array.shape is not None and (array.dtype.kind in "iufcb" or array.dtype.names == ("real", "imag")):
             yield name, array
     for key, member in members:
