@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 
 from peakrdl_regblock import RegblockExporter
-from peakrdl_regblock.cpuif.axi4lite import AXI4Lite_Cpuif_flattened
+from peakrdl_regblock.cpuif.passthrough import PassthroughCpuif
 from peakrdl_regblock.udps import ALL_UDPS
 from systemrdl import RDLCompiler
 from systemrdl.node import AddrmapNode, FieldNode, MemNode, RegNode
@@ -19,6 +19,8 @@ ROOT = Path(__file__).resolve().parents[1]
 HOST_MODULE = ROOT / "host" / "dmf_host" / "register_map.py"
 MANUAL = ROOT / "docs" / "hardware.md"
 ADDRESS_BITS = 16  # all that ADI's driver can reach
+# PeakRDL drives one struct's members from several processes, and declares more than a map may need.
+_PEAKRDL_HABITS = ("MULTIDRIVEN", "UNUSEDSIGNAL", "UNUSEDPARAM", "GENUNNAMED")
 _TABLE = re.compile(r"^\| Address \| Bits \|.*?\n(?!\|)", re.MULTILINE | re.DOTALL)
 
 
@@ -27,13 +29,17 @@ def write_rtl(folder: Path) -> list[Path]:
     RegblockExporter().export(
         _address_map(),
         str(folder),
-        cpuif_cls=AXI4Lite_Cpuif_flattened,
+        cpuif_cls=PassthroughCpuif,
         address_width=ADDRESS_BITS,
         retime_read_fanin=True,
-        retime_read_response=True,
-        retime_external_mem=True,
     )
-    return [folder / "dmf_registers_pkg.sv", folder / "dmf_registers.sv"]
+    files = [folder / "dmf_registers_pkg.sv", folder / "dmf_registers.sv"]
+    for file in files:
+        waivers = "".join(f"/* verilator lint_off {rule} */\n" for rule in _PEAKRDL_HABITS)
+        write_text(
+            file, f"/* verilator lint_save */\n{waivers}{file.read_text()}\n/* verilator lint_restore */\n"
+        )
+    return files
 
 
 def host_module() -> str:
@@ -48,7 +54,7 @@ def host_module() -> str:
         lines += [f"    # {description}\n"] if description else []
         lines.append(f'    "{name}": Field({", ".join(arguments)}),\n')
     return (
-        '"""The core\'s registers. Generated from firmware/registers.rdl by `python -m firmware.registers`."""\n\n'
+        '"""The core\'s registers. Generated from registers.rdl by `python -m firmware.registers`."""\n\n'
         f"from dmf_host.register_field import Field\n\nFIELDS = {{\n{''.join(lines)}}}\n"
     )
 

@@ -1,37 +1,85 @@
 """`make synth`: the size and logic depth of the core, held to its budget."""
 
-import argparse
-import sys
+from collections.abc import Mapping
 from pathlib import Path
 
-from firmware.netlist import synthesise
+from dmf.golden.geometry import MAX_FIR_MULTIPLIERS
+from dmf.link.errors import DmfError
+from dmf_hls.catalogue import CORE_KERNELS, FIR
+from dmf_hls.counts import Counts, read_counts
+from firmware import command, sources
+from firmware.netlist import Netlist, synthesise
 
 MAX_DEPTH = 6
+MAX_MULTIPLIERS = 160
+MAX_BLOCK_RAMS = 80
+_XCZU9EG = (274_080, 548_160, 2520, 912)  # LUTs, flip-flops, multipliers, block RAMs
+_PATHS_SHOWN = 10
+
+
+def report(netlist: Netlist, kernels: Mapping[str, Counts]) -> str:
+    rows = [
+        ("", "LUTs", "flip-flops", "multipliers", "block RAMs"),
+        ("RTL, by Yosys", netlist.luts, netlist.flip_flops, netlist.multipliers, f"{netlist.block_rams:g}"),
+    ]
+    if kernels:
+        for name, counts in kernels.items():
+            rows.append(
+                (f"{name}, counted", "unknown", "unknown", counts.multipliers, f"{counts.block_rams:g}")
+            )
+        multipliers, block_rams = _totals(netlist, kernels)
+        rows += [
+            ("In all", "", "", multipliers, f"{block_rams:g}"),
+            ("Budget", "", "", MAX_MULTIPLIERS, MAX_BLOCK_RAMS),
+            ("XCZU9EG", *_XCZU9EG),
+        ]
+    lines = [f"{name:24}" + "".join(f"{cell:>13}" for cell in cells) for name, *cells in rows]
+    if kernels:
+        lines.append(
+            "The kernels' figures are counts from C simulation. Only Vitis can give their LUTs and timing."
+        )
+    lines.append(f"The RTL's logic depth is {netlist.depth}, of {MAX_DEPTH} allowed. Its deepest paths:")
+    return "\n".join([*lines, *(f"  {path}" for path in netlist.paths[:_PATHS_SHOWN])])
+
+
+def breaches(netlist: Netlist, kernels: Mapping[str, Counts]) -> list[str]:
+    multipliers, block_rams = _totals(netlist, kernels)
+    limits = [
+        ("the FIR's multipliers", kernels[FIR.name].multipliers if kernels else 0, MAX_FIR_MULTIPLIERS),
+        ("multipliers", multipliers, MAX_MULTIPLIERS),
+        ("block RAMs", block_rams, MAX_BLOCK_RAMS),
+    ]
+    return [
+        *(f"{name}: {used:g}, and the limit is {limit}" for name, used, limit in limits if used > limit),
+        *(f"deeper than {MAX_DEPTH}: {path}" for path in netlist.paths if len(path.levels) > MAX_DEPTH),
+        *(f"{name} takes a signal from another clock: use dmf_crossing" for name in netlist.stray_crossings),
+    ]
+
+
+def _totals(netlist: Netlist, kernels: Mapping[str, Counts]) -> tuple[int, float]:
+    parts = [netlist, *kernels.values()]
+    return sum(part.multipliers for part in parts), sum(part.block_rams for part in parts)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("sources", nargs="+", type=Path)
-    parser.add_argument("--build", type=Path, default=Path("build"))
-    parser.add_argument("--top", required=True)
-    parser.add_argument("--black-box", action="append", default=[])
+    parser = command.build_parser(__doc__)
+    parser.add_argument("--top", default=sources.TOP, help="one module, in place of the whole core")
+    parser.add_argument("--black-box", action="append", default=[], help="a module to leave out")
+    parser.add_argument("files", nargs="*", type=Path, help="SystemVerilog to read, in place of the core's")
     options = parser.parse_args()
-    netlist = synthesise(
-        options.sources, options.top, options.build / "synth" / options.top, options.black_box
-    )
-    print(
-        netlist.luts,
-        "LUTs,",
-        netlist.flip_flops,
-        "FFs,",
-        netlist.multipliers,
-        "DSPs,",
-        netlist.block_rams,
-        "BRAMs",
-    )
-    print(*netlist.paths[:15], sep="\n")
-    sys.exit(netlist.depth > MAX_DEPTH)
+    folder, files, kernels = options.build / "synth" / options.top, options.files, {}
+    if not files:
+        model = command.built_model(options.build)
+        files = [sources.write_formats(model, folder), *sources.kernel_bindings()]
+        files += sources.write_sources(model, folder)
+    if options.top == sources.TOP and not options.files:
+        kernels = {kernel.name: read_counts(options.build / "hls" / kernel.name) for kernel in CORE_KERNELS}
+    black_boxes = [*options.black_box, *(kernel.name for kernel in CORE_KERNELS)]
+    netlist = synthesise(files, options.top, folder, black_boxes)
+    print(report(netlist, kernels), flush=True)
+    if found := breaches(netlist, kernels):
+        raise DmfError("\n  ".join([f"{options.top} is over its budget:", *found]))
 
 
 if __name__ == "__main__":
-    main()
+    command.run(main)

@@ -1,4 +1,4 @@
-"""The core's registers. Generated from firmware/registers.rdl by `python -m firmware.registers`."""
+"""The core's registers. Generated from registers.rdl by `python -m firmware.registers`."""
 
 from dmf_host.register_field import Field
 
@@ -21,53 +21,53 @@ FIELDS = {
     "frame_symbols": Field(0x101C, 0, 32, "r"),
     "preamble_symbols": Field(0x1020, 0, 32, "r"),
     # 0 adaptive, 1 blind, 2 CMF, 3 `override`. Any write to this word restarts the core.
-    "mode": Field(0x1100, 0, 2, "rw", reset=0x0),
+    "mode": Field(0x1200, 0, 2, "rw", reset=0x0),
     # 0, 1 or 2 for 4-, 16- or 64-QAM; 3 acts as 2. It resets to the link's order.
-    "qam": Field(0x1100, 4, 2, "rw"),
+    "qam": Field(0x1200, 4, 2, "rw"),
     # 0 finds the product's own preamble; 1 finds the one in `preamble`.
-    "own_preamble": Field(0x1100, 8, 1, "rw", reset=0x0),
+    "own_preamble": Field(0x1200, 8, 1, "rw", reset=0x0),
     # Resets the receiver and its bit counts. Takes up `preamble` and `override`.
-    "restart": Field(0x1104, 0, 1, "pulse", reset=0x0),
+    "restart": Field(0x1204, 0, 1, "pulse", reset=0x0),
     # Takes a snapshot of all that is marked as latched.
-    "latch": Field(0x1104, 1, 1, "pulse", reset=0x0),
+    "latch": Field(0x1204, 1, 1, "pulse", reset=0x0),
     # Zeroes the bit counts. With `latch`, it follows the snapshot and loses nothing.
-    "clear": Field(0x1104, 2, 1, "pulse", reset=0x0),
+    "clear": Field(0x1204, 2, 1, "pulse", reset=0x0),
     # The receiver is locked. Never set while it restarts or its clock is stopped.
-    "locked": Field(0x1108, 0, 1, "r"),
+    "locked": Field(0x1208, 0, 1, "r"),
     # A command is not yet done, or the receiver is in reset.
-    "busy": Field(0x1108, 1, 1, "r"),
+    "busy": Field(0x1208, 1, 1, "r"),
     # The ADC's clock runs. Without it, commands wait.
-    "clock_running": Field(0x1108, 2, 1, "r"),
+    "clock_running": Field(0x1208, 2, 1, "r"),
     # Of the taps in use: 0 kept, 1 predicted, 2 the CMF, 3 `override`.
-    "tap_source": Field(0x1108, 4, 2, "r"),
+    "tap_source": Field(0x1208, 4, 2, "r"),
     # The FIR was late, or a bank was written while in use.
-    "fir_error": Field(0x110C, 0, 1, "w1c", reset=0x0),
+    "fir_error": Field(0x120C, 0, 1, "w1c", reset=0x0),
     # A prediction missed its deadline.
-    "prediction_late": Field(0x110C, 1, 1, "w1c", reset=0x0),
+    "prediction_late": Field(0x120C, 1, 1, "w1c", reset=0x0),
     # A capture dropped a symbol.
-    "overflow": Field(0x110C, 2, 1, "w1c", reset=0x0),
+    "overflow": Field(0x120C, 2, 1, "w1c", reset=0x0),
     # Lock was lost, other than by a reset.
-    "lock_lost": Field(0x110C, 3, 1, "w1c", reset=0x0),
+    "lock_lost": Field(0x120C, 3, 1, "w1c", reset=0x0),
     # The ADC's samples stopped being valid.
-    "sample_gap": Field(0x110C, 4, 1, "w1c", reset=0x0),
+    "sample_gap": Field(0x120C, 4, 1, "w1c", reset=0x0),
     # The squared slicer error over 256 symbols, for the EVM.
-    "error_power": Field(0x1110, 0, 32, "r"),
+    "error_power": Field(0x1210, 0, 32, "r"),
     # The tracked clock offset.
-    "clock_rate": Field(0x1114, 0, 16, "r", signed=True),
+    "clock_rate": Field(0x1214, 0, 16, "r", signed=True),
     # Latched. Payload bits checked while locked.
-    "bits": Field(0x1200, 0, 64, "r"),
+    "bits": Field(0x1400, 0, 64, "r"),
     # Latched. Those of them that were wrong.
-    "bit_errors": Field(0x1208, 0, 64, "r"),
+    "bit_errors": Field(0x1408, 0, 64, "r"),
     # Latched. Symbols dropped since the capture began.
-    "dropped_symbols": Field(0x1210, 0, 64, "r"),
+    "dropped_symbols": Field(0x1410, 0, 64, "r"),
     # Latched. The capture's symbols before its first drop.
-    "unbroken_symbols": Field(0x1218, 0, 64, "r"),
-    # Latched. Predictions since the restart. While it is 0, `features` and `prediction` are old.
-    "predictions": Field(0x1220, 0, 32, "r"),
+    "unbroken_symbols": Field(0x1418, 0, 64, "r"),
+    # Latched. Predictions since the restart. At 0, `features` and `prediction` are old.
+    "predictions": Field(0x1420, 0, 32, "r"),
     # 64 symbols, a byte each, the first lowest: signed 4-bit levels, I low and Q high.
-    "preamble": Field(0x1300, 0, 32, "rw", reset=0x0, count=16),
+    "preamble": Field(0x1600, 0, 32, "rw", reset=0x0, count=16),
     # Latched. The newest block's features, one signed value in each word.
-    "features": Field(0x1400, 0, 32, "r", count=16, signed=True),
+    "features": Field(0x1800, 0, 32, "r", count=16, signed=True),
     # Latched. The taps in use: I then Q of each, oldest sample first, then the 6 feedback taps.
     "taps": Field(0x2000, 0, 32, "r", count=1024, signed=True),
     # Latched. What the network made of `features`, laid out as `taps`.

@@ -1,0 +1,137 @@
+"""The paths between the registers of a mapped netlist: how deep each is, and which change clock."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from graphlib import CycleError, TopologicalSorter
+from typing import Any
+
+from dmf.link.errors import DmfError
+
+Cell = dict[str, Any]  # one entry of a module's "cells" in Yosys's JSON
+Bit = int
+
+LUT_MEMORY = re.compile(r"RAM\d|SRL")
+MULTIPORT_MEMORY_LUTS = {"RAM32M": 4, "RAM64M": 4, "RAM32M16": 8, "RAM64M8": 8}
+_LOGIC = re.compile(r"LUT\d|INV|MUXF\d|CARRY\d|DSP48E2")
+_CLOCK_PORTS = ("C", "CLK", "WCLK", "CLKARDCLK", "CLKBWRCLK", "ap_clk")
+_CROSSING = "_caught"  # ends the name of each register that zcu102/crossings.xdc covers
+
+
+@dataclass(frozen=True)
+class LogicPath:
+    """The deepest way into one register, memory or port. `levels` names the cell at each level."""
+
+    start: str
+    end: str
+    levels: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return f"{len(self.levels)}  {self.start} -> {self.end}  ({', '.join(self.levels)})"
+
+
+class Wiring:
+    """A LUT, a whole carry chain, a multiplier and the read of a LUT RAM are one level each.
+
+    Yosys moves no register into a multiplier, so a path runs through it.
+    """
+
+    def __init__(self, module: dict[str, Any]) -> None:
+        self._module = module
+        self._names: dict[Bit, str] = {}
+        nets = module["netnames"]
+        for name in sorted(
+            nets, key=lambda name: ("$" in name, not name.endswith(_CROSSING), name.count("."))
+        ):
+            for bit in nets[name]["bits"]:
+                self._names.setdefault(bit, name)
+        self._stores = {
+            name: cell for name, cell in module["cells"].items() if not _LOGIC.match(cell["type"])
+        }
+        self._drivers: dict[Bit, list[tuple[Bit, tuple[str, ...]]]] = {}
+        for cell in module["cells"].values():
+            for source, target, is_level in _arcs(cell):
+                self._drivers.setdefault(target, []).append((source, (cell["type"],) if is_level else ()))
+        graph = {bit: [source for source, _ in sources] for bit, sources in self._drivers.items()}
+        try:
+            self._order = [bit for bit in TopologicalSorter(graph).static_order() if bit in graph]
+        except CycleError as error:
+            raise DmfError(
+                f"there is a combinational loop through {self._names[error.args[1][0]]}."
+            ) from None
+
+    def deepest_paths(self) -> list[LogicPath]:
+        reach: dict[Bit, tuple[Bit, tuple[str, ...]]] = {}
+        for bit in self._order:
+            ways = [(reach.get(source, (source, ())), level) for source, level in self._drivers[bit]]
+            (start, levels), last = max(ways, key=lambda way: len(way[0][1]) + len(way[1]))
+            reach[bit] = start, levels + last
+
+        ports = self._module["ports"].items()
+        ends = [(name, bit) for name, port in ports if port["direction"] == "output" for bit in port["bits"]]
+        for name, cell in self._stores.items():
+            ends += [(self._label(name), bit) for _, bit in _pins(cell, "input")]
+        deepest: dict[str, LogicPath] = {}
+        for label, bit in ends:
+            start, levels = reach.get(bit, (bit, ()))
+            if levels and (label not in deepest or len(levels) > len(deepest[label].levels)):
+                deepest[label] = LogicPath(self._names[start], label, levels)
+        return sorted(deepest.values(), key=lambda path: (-len(path.levels), path.end))
+
+    def stray_crossings(self) -> list[str]:
+        """A block RAM with two clocks is a crossing in itself, and is not looked into."""
+        clocked = {name: clocks for name, cell in self._stores.items() if len(clocks := _clocks(cell)) == 1}
+        reach = {
+            bit: clocks for name, clocks in clocked.items() for _, bit in _pins(self._stores[name], "output")
+        }
+        for bit in self._order:
+            reach[bit] = frozenset().union(
+                *(reach.get(at, ()) for at in (bit, *(at for at, _ in self._drivers[bit])))
+            )
+        strays = set()
+        for name, clocks in clocked.items():
+            cell, label = self._stores[name], self._label(name)
+            for port, bit in _pins(cell, "input"):
+                is_read_address = cell["type"].startswith("RAM") and any(
+                    bit == at for at, _, _ in _arcs(cell)
+                )
+                is_covered = port == "D" and label.endswith(_CROSSING)
+                if reach.get(bit, clocks) - clocks and not is_read_address and not is_covered:
+                    strays.add(label)
+        return sorted(strays)
+
+    def _label(self, name: str) -> str:
+        cell = self._stores[name]
+        return self._names[cell["connections"]["Q"][0]] if cell["type"].startswith(("FD", "SRL")) else name
+
+
+def _pins(cell: Cell, direction: str) -> Iterator[tuple[str, Bit]]:
+    for port, bits in cell["connections"].items():
+        if cell["port_directions"][port] == direction:
+            yield from ((port, bit) for bit in bits if isinstance(bit, int))
+
+
+def _clocks(cell: Cell) -> frozenset[Bit]:
+    return frozenset(bit for port, bit in _pins(cell, "input") if port in _CLOCK_PORTS)
+
+
+def _arcs(cell: Cell) -> Iterator[tuple[Bit, Bit, bool]]:
+    """Each input and output with no register between them, and whether the step adds a level."""
+    kind, wires = cell["type"], cell["connections"]
+    if kind.startswith("CARRY"):
+        for place, target in [*enumerate(wires.get("O", [])), *enumerate(wires.get("CO", []))]:
+            entering = wires["S"][: place + 1] + wires["DI"][: place + 1] + wires["CYINIT"]
+            yield from ((source, target, True) for source in entering if isinstance(source, int))
+            yield from ((source, target, False) for source in wires["CI"] if isinstance(source, int))
+    elif _LOGIC.match(kind) or LUT_MEMORY.match(kind):
+        inputs = list(_pins(cell, "input"))
+        for output, target in _pins(cell, "output"):
+            yield from ((source, target, True) for port, source in inputs if _passes(kind, port, output))
+
+
+def _passes(kind: str, port: str, output: str) -> bool:
+    if kind in MULTIPORT_MEMORY_LUTS:
+        return port == f"ADDR{output[-1]}"
+    if LUT_MEMORY.match(kind):
+        return output != "Q31" and port.startswith("DPRA" if output == "DPO" else "A")
+    return port != "CLK"

@@ -1,0 +1,197 @@
+// The whole receiver: ADC samples in, symbols out, with registers on a clock of their own.
+// Each reset is synchronous to its own clock. Either may come alone, and either restarts the receiver.
+module dmf_top
+  import dmf_formats_pkg::*;
+  import dmf_fabric_pkg::*;
+(
+    input  logic        s_axi_aclk,
+    input  logic        s_axi_aresetn,
+    input  logic [15:0] s_axi_awaddr,
+    input  logic        s_axi_awvalid,
+    output logic        s_axi_awready,
+    input  logic [31:0] s_axi_wdata,
+    input  logic [ 3:0] s_axi_wstrb,
+    input  logic        s_axi_wvalid,
+    output logic        s_axi_wready,
+    output logic [ 1:0] s_axi_bresp,
+    output logic        s_axi_bvalid,
+    input  logic        s_axi_bready,
+    input  logic [15:0] s_axi_araddr,
+    input  logic        s_axi_arvalid,
+    output logic        s_axi_arready,
+    output logic [31:0] s_axi_rdata,
+    output logic [ 1:0] s_axi_rresp,
+    output logic        s_axi_rvalid,
+    input  logic        s_axi_rready,
+
+    input logic        adc_clk,
+    input logic        adc_resetn,
+    input logic [63:0] adc_data,    // four signed samples, the first lowest
+    input logic        adc_valid,
+
+    input  logic        dma_active,
+    output logic [31:0] m_axis_tdata,   // Q above I, on adc_clk
+    output logic        m_axis_tvalid,
+    input  logic        m_axis_tready
+);
+  logic [15:0] s_cpuif_addr;
+  logic [31:0] s_cpuif_wr_data, s_cpuif_wr_biten, s_cpuif_rd_data;
+  logic s_cpuif_req, s_cpuif_req_is_wr, s_cpuif_wr_ack, s_cpuif_rd_ack;
+  logic [1:0] unused_stalls, unused_errors;  // one access at a time never stalls
+  dmf_registers_pkg::dmf_registers__in_t  hwif_in;
+  dmf_registers_pkg::dmf_registers__out_t hwif_out;
+
+  // What crosses between the clocks is named for the side that it is on.
+  command_t bus_command, adc_command;
+  status_t bus_status, adc_status;
+  counts_t bus_counts, adc_counts;
+  logic bus_command_valid, bus_command_ready, adc_command_valid, adc_command_ready;
+  logic bus_status_valid, adc_status_ready, adc_counts_valid, adc_counts_ready, unused_counts_valid;
+
+  logic core_reset, clear, rearm, fir_error, prediction_late, overflow;
+  logic [1:0] mode, qam;
+  logic [511:0] preamble;
+  tracking_t tracking;
+
+  logic [TAP_INDEX_W:0] override_address;
+  logic [TAP_INDEX_W-1:0] tap_address, snapshot_address;
+  logic [TAP_W-1:0] override_value, predicted_value;
+  logic [2*TAP_W-1:0] tap_write_data, tap_read_data, snapshot_pair;
+  logic tap_write, snapshot_write;
+
+  logic [VALUE_WORD_W-1:0] features_tdata;
+  logic [TAP_ROW_W-1:0] taps_tdata;
+  logic [FEATURE_W-1:0] feature_value;
+  logic [31:0] predictions;
+  logic features_tvalid, features_tready, taps_tvalid, log_busy;
+
+  logic symbol_valid, symbol_locked;
+  logic [15:0] symbol_i, symbol_q;
+  logic [ 5:0] symbol_label;
+  logic [19:0] symbol_position;
+
+  dmf_axi_lite axi_lite (.*);
+  dmf_registers registers (
+      .clk(s_axi_aclk),
+      .rst(!s_axi_aresetn),
+      .s_cpuif_req_stall_wr(unused_stalls[0]),
+      .s_cpuif_req_stall_rd(unused_stalls[1]),
+      .s_cpuif_wr_err(unused_errors[0]),
+      .s_cpuif_rd_err(unused_errors[1]),
+      .*
+  );
+  dmf_host_port host_port (
+      .clk(s_axi_aclk),
+      .reset(!s_axi_aresetn),
+      .command(bus_command),
+      .command_valid(bus_command_valid),
+      .command_ready(bus_command_ready),
+      .status(bus_status),
+      .status_valid(bus_status_valid),
+      .counts(bus_counts),
+      .*
+  );
+  dmf_prediction_path prediction_path (
+      .bus_clk(s_axi_aclk),
+      .bus_reset(!s_axi_aresetn || bus_status.in_reset),
+      .latch(hwif_out.command.latch.value),
+      .feature_address(hwif_out.features.addr[5:2]),
+      .predicted_address(hwif_out.prediction.addr[11:2]),
+      .*
+  );
+
+  dmf_crossing #($bits(command_t)) commands (
+      .s_clk(s_axi_aclk),
+      .s_axis_tdata(bus_command),
+      .s_axis_tvalid(bus_command_valid),
+      .s_axis_tready(bus_command_ready),
+      .m_clk(adc_clk),
+      .m_axis_tdata(adc_command),
+      .m_axis_tvalid(adc_command_valid),
+      .m_axis_tready(adc_command_ready)
+  );
+  dmf_crossing #($bits(status_t)) statuses (
+      .s_clk(adc_clk),
+      .s_axis_tdata(adc_status),
+      .s_axis_tvalid(1'b1),
+      .s_axis_tready(adc_status_ready),
+      .m_clk(s_axi_aclk),
+      .m_axis_tdata(bus_status),
+      .m_axis_tvalid(bus_status_valid),
+      .m_axis_tready(1'b1)
+  );
+  dmf_crossing #($bits(counts_t)) counts (
+      .s_clk(adc_clk),
+      .s_axis_tdata(adc_counts),
+      .s_axis_tvalid(adc_counts_valid),
+      .s_axis_tready(adc_counts_ready),
+      .m_clk(s_axi_aclk),
+      .m_axis_tdata(bus_counts),
+      .m_axis_tvalid(unused_counts_valid),
+      .m_axis_tready(1'b1)
+  );
+  dmf_dual_clock_ram #(TAP_W, TAP_INDEX_W + 1) override (
+      .write_clk(s_axi_aclk),
+      .write(hwif_out.override.req),
+      .write_address(hwif_out.override.addr[11:2]),
+      .write_data(hwif_out.override.wr_data[TAP_W-1:0]),
+      .read_clk(adc_clk),
+      .read_address(override_address),
+      .read_data(override_value)
+  );
+  dmf_dual_clock_ram #(2 * TAP_W, TAP_INDEX_W) snapshot (
+      .write_clk(adc_clk),
+      .write(snapshot_write),
+      .write_address(snapshot_address),
+      .write_data(tap_read_data),
+      .read_clk(s_axi_aclk),
+      .read_address(hwif_out.taps.addr[11:3]),
+      .read_data(snapshot_pair)
+  );
+
+  dmf_supervisor supervisor (
+      .clk(adc_clk),
+      .reset(!adc_resetn),
+      .command(adc_command),
+      .command_valid(adc_command_valid),
+      .command_ready(adc_command_ready),
+      .status(adc_status),
+      .status_ready(adc_status_ready),
+      .counts_valid(adc_counts_valid),
+      .counts_ready(adc_counts_ready),
+      .*
+  );
+  dmf_core core (
+      .clk(adc_clk),
+      .rst(core_reset),
+      .m_axis_features_tdata(features_tdata),
+      .m_axis_features_tvalid(features_tvalid),
+      .m_axis_features_tready(features_tready),
+      .s_axis_taps_tdata(taps_tdata),
+      .s_axis_taps_tvalid(taps_tvalid),
+      .locked(tracking.locked),
+      .tap_source(tracking.tap_source),
+      .error_power(tracking.error_power),
+      .clock_rate(tracking.clock_rate),
+      .*
+  );
+  dmf_prbs_checker prbs_checker (
+      .clk(adc_clk),
+      .reset(core_reset),
+      .valid(symbol_valid),
+      .label(symbol_label),
+      .position(symbol_position),
+      .locked(symbol_locked),
+      .bits(adc_counts.bits),
+      .errors(adc_counts.bit_errors),
+      .*
+  );
+  dmf_symbol_output symbol_output (
+      .clk(adc_clk),
+      .reset(!adc_resetn),
+      .symbol({symbol_q, symbol_i}),
+      .dropped(adc_counts.dropped),
+      .unbroken(adc_counts.unbroken),
+      .*
+  );
+endmodule

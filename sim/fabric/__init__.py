@@ -1,0 +1,1 @@
+"""Benches for the registers, clock crossings, PRBS checker and symbol output."""
