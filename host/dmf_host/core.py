@@ -22,6 +22,7 @@ from dmf_host.register_map import FIELDS
 FLAGS = [name for name, field in FIELDS.items() if field.access == "w1c"]
 BUILD = "run `make bitstream sdcard`"
 _BUSY_POLLS = 100  # a command takes microseconds, and a poll half a millisecond
+_VIRTUAL_BUSY_POLLS = 30_000  # on its first run, a virtual core is busy while Numba compiles it
 _STREAM_ATTEMPTS = 3
 POLL_S = 0.01
 
@@ -62,7 +63,7 @@ class CoreClient:
         (address,) = {FIELDS[name].address for name in values}
         word = sum(FIELDS[name].placed(value) for name, value in values.items())
         self.board.call(lambda device: _core(device).reg_write(address, word))
-        for _ in range(_BUSY_POLLS):
+        for _ in range(_VIRTUAL_BUSY_POLLS if self.board.is_virtual else _BUSY_POLLS):
             if not self.read("busy"):
                 return
             time.sleep(POLL_S)

@@ -28,6 +28,7 @@ class CoreCounts:
     def __init__(self, core: CoreClient) -> None:
         self.tally = Tally("core")
         self._core = core
+        self._bits = self._bit_errors = self._recoveries = 0
         self._settle()
 
     def poll(self) -> None:

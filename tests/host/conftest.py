@@ -5,6 +5,8 @@ import pytest
 
 import dmf
 from dmf.files.models import packaged_model
+from dmf_host.board import Board
+from dmf_host.core import CoreClient
 from dmf_host.libiio import CHECKOUT_TOOLS
 from dmf_host.virtual import VirtualBoard
 
@@ -36,6 +38,8 @@ def model():
 @pytest.fixture
 def with_core(link, model):
     with VirtualBoard(link, model=model) as board:
+        with Board(board.uri, link) as client:
+            CoreClient(client).restart()  # waits for the golden model to compile
         yield board
         assert board.connections_left() == 0
 

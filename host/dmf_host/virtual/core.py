@@ -1,6 +1,7 @@
 """The core's registers and symbol stream, with the golden model behind them."""
 
 import errno
+import threading
 from collections import defaultdict
 from dataclasses import replace
 from xml.etree.ElementTree import Element
@@ -17,6 +18,8 @@ from dmf.golden.prbs_checker import PrbsChecker
 from dmf.link.arrays import IntArray
 from dmf.link.config import LinkConfig
 from dmf.link.frame import frame_symbols
+from dmf.link.pulse import modulate
+from dmf_host import daq3
 from dmf_host.register_field import WORD_BITS, build_values
 from dmf_host.register_map import FIELDS
 from dmf_host.virtual.converters import Adc
@@ -44,6 +47,7 @@ class VirtualCore(Device):
     """Hears ADC channel 1. The golden model is slower than the converters, so the core keeps its own time.
 
     It runs STEP_SYMBOLS further whenever its status is read, and as far as it must to fill a buffer.
+    It reads as busy until the golden model is compiled.
     """
 
     def __init__(self, element: Element, adc: Adc, link: LinkConfig, model: Model) -> None:
@@ -57,11 +61,14 @@ class VirtualCore(Device):
         self._sample = 0.0
         self._unbroken = self._dropped = 0
         self._restart()
-        self._step()  # compiles the golden model now, not while a client's timeout runs
+        self._compiled = threading.Event()
+        threading.Thread(target=self._compile).start()
 
     def read_register(self, address: int) -> int:
         if address == FIELDS["locked"].address:
-            self._step()
+            self._set(busy=not self._compiled.is_set())
+            if not self._values["busy"][0]:
+                self._step()
         return sum(
             FIELDS[name].placed(self._values[name][index]) >> WORD_BITS * place & _WORD_MASK
             for name, index, place in _WORDS.get(address, ())
@@ -92,9 +99,10 @@ class VirtualCore(Device):
 
     def refill(self, buffer: Buffer) -> IntArray:
         """With no frame to track the core sends nothing, and the driver times out."""
-        pieces, idle_steps = [], 0
-        lost = self._adc.overflow_loss()
-        while sum(map(len, pieces)) < buffer.samples + lost:
+        pieces: list[IntArray] = []
+        lost, idle_steps = self._adc.overflow_loss(), 0
+        self._compiled.wait()
+        while sum(len(piece) for piece in pieces) < buffer.samples + lost:
             pieces.append(self._step())
             if (idle_steps := idle_steps + (not len(pieces[-1]))) > _IDLE_STEPS:
                 raise DriverError(errno.ETIMEDOUT)
@@ -104,6 +112,18 @@ class VirtualCore(Device):
         self._dropped += len(symbols) - buffer.samples
         self._set(overflow=self._values["overflow"][0] | bool(self._dropped))
         return np.delete(symbols, slice(gap, gap + lost), axis=0)[: buffer.samples, buffer.channels]
+
+    def _compile(self) -> None:
+        """Have Numba compile the golden model, which on a first run takes longer than a client's timeout."""
+        try:
+            symbols = frame_symbols(self._link)
+            settings = Settings(self._link.qam, preamble_levels(symbols, self._link.qam))
+            codes = daq3.dac_codes(modulate(self._link, symbols)) // 8
+            Core(self._link, self._model, settings).push(
+                np.resize(codes, 3 * STEP_SYMBOLS * self._link.samples_per_symbol)
+            )
+        finally:
+            self._compiled.set()
 
     def _set(self, **values: int) -> None:
         self._values |= {name: [int(value)] for name, value in values.items()}
