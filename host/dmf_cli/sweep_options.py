@@ -40,9 +40,7 @@ Models = Annotated[
     list[Path] | None,
     typer.Option("--model", metavar="PATH", help="A model file, or the folder that `dmf train` wrote."),
 ]
-Frames = Annotated[
-    int, typer.Option(metavar="N", min=1, max=1000, help="Frames in each capture. Default: 1.")
-]
+Frames = Annotated[int, typer.Option(metavar="N", min=1, max=1000, help="Frames in each capture.")]
 Captures = Annotated[
     Path | None,
     typer.Option(metavar="LIST.csv", help="Saved captures: a 'file' column, and any of your own."),

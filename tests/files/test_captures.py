@@ -49,7 +49,9 @@ def test_a_column_of_times_in_an_array_gives_the_rate(tmp_path):
 
 
 @pytest.mark.parametrize("save", [lambda path, **named: savemat(path, named), save_mat_73])
-@pytest.mark.parametrize("timing", [{"Fs": 2.5e9}, {"Tinterval": 4e-10}, {"t": TIMES}])
+@pytest.mark.parametrize(
+    "timing", [{"Ts": 2e-8, "Fs": 2.5e9, "bit_period": 1e-8}, {"Tinterval": 4e-10}, {"t": TIMES}]
+)
 def test_matlab_files_give_their_longest_arrays_and_their_rate(tmp_path, save, timing):
     path = tmp_path / "c.mat"
     save(path, A=FIRST, B=SECOND, short=FIRST[:64], remark="x" * 2000, **timing)

@@ -17,11 +17,12 @@ _LARGE = {"": 1.0, "k": 1e3, "m": 1e6, "g": 1e9}
 _SPELLED = {"milli": "m", "micro": "u", "nano": "n", "pico": "p"}
 _SECONDS = re.compile(rf"(?<![a-z/\d])(?<!\d )([mnp{_MICRO}]?)(?:s|secs?|seconds?)(?![a-z/])")
 _HERTZ = re.compile(r"(?<![a-z])([kmg]?)(?:hz|sa?/s|sps|samples/s(?:ec)?|sa)(?![a-z])")
-_RATE_KEY = re.compile(r"((sampl(e|ing)|acquisition|acq)(rate|freq|frequency)|^(fs|sr|srate|rate|fsamp))$")
+_RATE_KEY = re.compile(r"((sampl(e|ing)|acquisition|acq)(rate|freq|frequency)|^(fs|srate|rate|fsamp))$")
 _INTERVAL_KEY = re.compile(
-    r"((sampl(e|ing)|time|t|x|h|horiz|horizontal)(interval|period|inc|incr|increment|step|resolution|delta)"
+    r"((sampl(e|ing)|time|^[txh]|horiz|horizontal)(interval|period|inc|incr|increment|step|resolution|delta)"
     r"|sampl(e|ing)time|delta[xt]|^(dt|ts|increment|interval|resolution))$"
 )
+_MAY_BE_OF_SYMBOLS = ("ts", "rate")  # used only where nothing else gives the rate
 TIME_TITLE = re.compile(r"(?<![a-z])(time|times|x-axis|seconds?)(?![a-z])|^(t|in s)(?![a-z0-9])")
 _VALUE = re.compile(rf"\s*(?:[a-z]+\d*:)?\s*\+?({UNSIGNED})\s*([^\s\d,;]*)")
 
@@ -53,7 +54,9 @@ def header_settings(rows: list[list[str]]) -> list[tuple[str, str]]:
 
 def stated_rate_hz(settings: Iterable[tuple[str, str]]) -> float | None:
     """The rate that settings give. An interval wins: it describes the saved points, not the acquisition."""
-    rates, intervals = [], []
+    rates: list[float] = []
+    intervals: list[float] = []
+    doubtful: list[float] = []
     for key, text in settings:
         value = _VALUE.match(text.lower())
         if not value or not 0 < (number := float(value[1].replace(",", "."))) < math.inf:
@@ -61,12 +64,16 @@ def stated_rate_hz(settings: Iterable[tuple[str, str]]) -> float | None:
         words = _HERTZ.sub("", _SECONDS.sub("", re.sub(r"[(\[].*", "", key.lower())))
         name = re.sub(r"[^a-z]", "", words)
         if _INTERVAL_KEY.search(name):
-            intervals.append(1 / (number * (_unit_seconds(value[2]) or _unit_seconds(key) or 1)))
+            (doubtful if name in _MAY_BE_OF_SYMBOLS else intervals).append(
+                1 / (number * (_unit_seconds(value[2]) or _unit_seconds(key) or 1))
+            )
         elif _RATE_KEY.search(name):
-            rates.append(number * (_unit_hertz(value[2]) or _unit_hertz(key) or _LARGE.get(value[2], 1)))
+            (doubtful if name in _MAY_BE_OF_SYMBOLS else rates).append(
+                number * (_unit_hertz(value[2]) or _unit_hertz(key) or _LARGE.get(value[2], 1))
+            )
     # An interval is often the same rate, rounded.
     exact = [rate for rate in rates if intervals and math.isclose(rate, intervals[0], rel_tol=1e-3)]
-    return next((float(f"{rate:.12g}") for rate in exact + intervals + rates), None)
+    return next((float(f"{rate:.12g}") for rate in exact + intervals + rates + doubtful), None)
 
 
 def is_count(values: RealArray, title: str) -> bool:
