@@ -1,0 +1,78 @@
+"""The guard: the best timing and gain of one set of taps on a stored preamble, and the error that is left."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from dmf.golden.core import dimensions as d
+from dmf.golden.formats import FEEDBACK, FEEDBACK_TAPS, TAP, round_shift
+from dmf.link.arrays import IntArray
+
+_GAIN_FRACTION = TAP.width - 1 - d.GUARD_GAIN_LOG
+_QUOTIENT_FRACTION = d.QUOTIENT_W - d.GUARD_GAIN_LOG
+_LARGEST = (1 << d.SCORE_W - 1) - 1
+
+
+class Verdict(NamedTuple):
+    error: int  # summed squares at the slicer
+    timing: int  # samples after the detector's estimate
+    taps: IntArray  # with the gain applied, shape (taps + 6, 2)
+
+
+def stored_span(size: d.Dimensions, samples_per_symbol: int) -> tuple[int, int]:
+    """The samples that the guard needs, counted from the detector's estimate of the preamble's start."""
+    first = (d.PREAMBLE_SYMBOLS - d.SCORED_SYMBOLS) * samples_per_symbol + d.SEARCH_LOW
+    return first, (d.PREAMBLE_SYMBOLS - 1 + size.span_symbols) * samples_per_symbol + d.SEARCH_HIGH
+
+
+def score(stored: IntArray, gain: int, preamble: IntArray, candidate: IntArray, stride: int) -> Verdict:
+    """`stored` is the `stored_span` of the centred samples, and `candidate` its taps and then feedback."""
+    taps, feedback = np.split(candidate.astype(np.int64), [-FEEDBACK_TAPS])
+    samples = round_shift(stored.astype(np.int64) * gain, d.GAIN_FRACTION + d.CENTRED_W - d.SCORE_W)
+    windows = sliding_window_view(samples.clip(-_LARGEST, _LARGEST), len(taps))
+    coarse = round_shift(taps, TAP.width - 1 - d.SCORE_W).clip(-_LARGEST, _LARGEST)
+    wanted = _wanted(preamble, feedback)
+
+    def trial(timing: int) -> tuple[int, IntArray]:
+        outputs = windows[timing - d.SEARCH_LOW :: stride][: d.SCORED_SYMBOLS] @ coarse
+        return _fit(wanted, _wrap(outputs >> d.SCORE_SHIFT))
+
+    low, timing, high = d.SEARCH_LOW, d.SEARCH_FIRST, d.SEARCH_HIGH
+    explained, factor = trial(timing)
+    for _ in range(d.SEARCH_STEPS - 1):
+        other = low + high - timing
+        if (result := trial(other))[0] > explained:
+            (explained, factor), timing, other = result, other, timing
+        low, high = (other, high) if other < timing else (low, other)
+    scaled = _wrap(_product(taps, factor) >> _GAIN_FRACTION)
+    return Verdict(int(np.sum(wanted**2)) - explained, timing, np.concatenate([scaled, feedback]))
+
+
+def _wanted(preamble: IntArray, feedback: IntArray) -> IntArray:
+    """What the FIR should give for each scored symbol: its level, plus what the feedback will take away."""
+    weights = [np.array([1 << FEEDBACK.fraction, 0]), *feedback]
+    first = d.PREAMBLE_SYMBOLS - d.SCORED_SYMBOLS
+    terms = [_product(preamble[first - lag :][: d.SCORED_SYMBOLS], w) for lag, w in enumerate(weights)]
+    return _wrap(np.sum(terms, axis=0) >> FEEDBACK.fraction - d.LEVEL_SHIFT)
+
+
+def _fit(wanted: IntArray, outputs: IntArray) -> tuple[int, IntArray]:
+    """The power that the least-squares gain explains, and that gain. A part that is out of range is zero."""
+    divisor = int(np.sum(outputs**2)) << d.GUARD_GAIN_LOG
+    cross = _product(wanted, outputs * [1, -1]).sum(axis=0)
+    sizes = np.abs(cross).tolist()
+    quotients = [(size << d.QUOTIENT_W) // divisor if size < divisor else 0 for size in sizes]
+    explained = sum(q * size >> _QUOTIENT_FRACTION for q, size in zip(quotients, sizes, strict=True))
+    return explained, np.sign(cross) * (np.array(quotients) >> _QUOTIENT_FRACTION - _GAIN_FRACTION)
+
+
+def _product(a: IntArray, b: IntArray) -> IntArray:
+    """Complex multiplication, with the real and imaginary parts on the last axis."""
+    (a_i, a_q), (b_i, b_q) = a.T, b.T
+    return np.stack([a_i * b_i - a_q * b_q, a_i * b_q + a_q * b_i], axis=-1)
+
+
+def _wrap(codes: IntArray) -> IntArray:
+    """Only taps that could never win overflow, so the guard does not pay for saturation."""
+    return (codes - TAP.lowest) % (1 << TAP.width) + TAP.lowest

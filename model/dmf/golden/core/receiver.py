@@ -1,0 +1,126 @@
+"""The whole core: converter codes in, symbols out, bit for bit as `dmf_core` gives them."""
+
+import sys
+from collections import deque
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from dmf.golden.core import dimensions as d
+from dmf.golden.core.controller import Controller
+from dmf.golden.core.detector import Detection, Detector
+from dmf.golden.core.guard import stored_span
+from dmf.golden.core.settings import CLOCK_RATE_FRACTION, Mode, Settings, Source
+from dmf.golden.core.state import LOCKED, SYMBOL
+from dmf.golden.core.tracker import Tracker
+from dmf.golden.features import block_features
+from dmf.golden.formats import FEATURE_COUNT, LANES
+from dmf.golden.network import required
+from dmf.link.arrays import IntArray
+from dmf.link.config import LinkConfig
+
+if TYPE_CHECKING:
+    from dmf.files.models import Model
+
+_PIECE_SAMPLES = 1 << 18
+
+
+class Core:
+    """A core just out of reset. Its symbols do not depend on how the codes are cut into chunks."""
+
+    def __init__(self, link: LinkConfig, model: "Model", settings: Settings) -> None:
+        self._link, self._network = link, required(model.integer, link)
+        self.settings, self.size = settings, d.dimensions(link)
+        self._detector = Detector(link, self.size, settings.preamble)
+        self._tracker = Tracker(self.size, settings.qam_code, settings.preamble, settings.mode == Mode.ADAPTIVE)
+        self._controller = Controller(link, self.size, settings, self._tracker)
+        self._clock = 0
+        self._odd_samples = np.zeros(0, np.int16)
+        self._recent = np.zeros(2 * d.PREAMBLE_SYMBOLS * link.samples_per_symbol, np.int16)
+        self._feature_block = np.zeros(LANES * (self.size.feature_words + d.FEATURE_GAP_WORDS), np.int16)
+        self._detections: deque[tuple[int, tuple[Detection, IntArray]]] = deque()
+        self._rescores: deque[tuple[int, bool]] = deque()
+        self._predictions: deque[tuple[int, IntArray]] = deque()
+        self.features: IntArray = np.zeros(FEATURE_COUNT, np.int64)
+
+    @property
+    def locked(self) -> bool:
+        return self._tracker["state"] == LOCKED
+
+    @property
+    def tap_source(self) -> Source:
+        return self._controller.tap_source
+
+    @property
+    def error_power(self) -> int:
+        return self._tracker["error_power"]
+
+    @property
+    def clock_rate(self) -> int:
+        return self._tracker["rate"] >> d.TIMING_FRACTION - CLOCK_RATE_FRACTION
+
+    @property
+    def taps(self) -> IntArray:
+        """The taps in use and then the feedback, shape (taps + 6, 2)."""
+        return self._tracker.taps
+
+    def push(self, codes: IntArray) -> Any:
+        """Take the next codes. Gives an array of `state.SYMBOL`, about `size.delay_words` behind them."""
+        codes = np.concatenate([self._odd_samples, codes.astype(np.int16, copy=False)])
+        whole = len(codes) - len(codes) % LANES
+        self._odd_samples = codes[whole:].copy()
+        pieces = [np.zeros(0, SYMBOL)]
+        for at in range(0, whole, _PIECE_SAMPLES):
+            piece = codes[at : min(at + _PIECE_SAMPLES, whole)]
+            self._predict(piece)
+            self._listen(piece)
+            self._clock += len(piece) // LANES
+            pieces += self._catch_up()
+        return np.concatenate(pieces, dtype=SYMBOL)
+
+    def _predict(self, codes: IntArray) -> None:
+        period, full, clock = len(self._feature_block), LANES * self.size.feature_words, self._clock
+        while len(codes):
+            filled = LANES * clock % period
+            count = min(len(codes), (full if filled < full else period) - filled)
+            self._feature_block[filled : filled + count] = codes[:count]
+            codes, clock = codes[count:], clock + count // LANES
+            if filled + count == full:
+                self.features = block_features(self._link, self._feature_block)
+                due = clock + d.PREDICTION_DEADLINE
+                self._predictions.append((due, np.concatenate(self._network.predict(self.features), axis=1).T))
+                self._rescores.append((max(due - self.size.rescore_lead, clock), True))
+
+    def _listen(self, codes: IntArray) -> None:
+        centred, detections = self._detector.push(codes)
+        self._tracker.feed(centred)
+        origin = LANES * self._clock - len(self._recent)
+        recent = np.concatenate([self._recent, centred])
+        first, last = stored_span(self.size, self._link.samples_per_symbol)
+        for detection in detections:
+            stored = recent[detection.first_sample - origin + first :][: last - first].copy()
+            self._detections.append((detection.clock, (detection, stored)))
+        self._recent = recent[-len(self._recent) :]
+
+    def _catch_up(self) -> list[Any]:
+        """Make every plan up to now. Those at which the controller has nothing to do run in one call."""
+        tracker, controller, pieces = self._tracker, self._controller, []
+        queues = self._detections, self._rescores, self._predictions
+        while True:
+            next_event = min([self._clock] + [queue[0][0] for queue in queues if queue])
+            symbols, plans = tracker.run(next_event, (controller.plans_left or sys.maxsize) - 1)
+            controller.plans_left = max(controller.plans_left - plans, 0)
+            pieces.append(symbols)
+            if (clock := tracker.plan_clock) >= self._clock:
+                return pieces
+            controller.before_plan(*(_latest(queue, clock) for queue in queues))
+            pieces.append(tracker.run(self._clock, 1)[0])
+            controller.after_plan()
+
+
+def _latest(queue: deque[Any], clock: int) -> Any:
+    """Remove the events up to `clock`, and give the last, if any."""
+    event = None
+    while queue and queue[0][0] <= clock:
+        event = queue.popleft()[1]
+    return event

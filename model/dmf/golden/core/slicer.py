@@ -1,0 +1,80 @@
+"""Decision feedback, the slicer, and the sums over a block that steer everything else."""
+
+from typing import Any
+
+import numba
+
+from dmf.golden.core import dimensions as d
+from dmf.golden.core.state import LOCKED
+from dmf.golden.formats import FEEDBACK, FEEDBACK_TAPS, saturate
+from dmf.link.arrays import IntArray
+
+CORNER_LEVELS = 10  # |I| + |Q| beyond which a symbol's phase is trusted before lock
+_TAIL_SHIFT = FEEDBACK.fraction - d.LEVEL_SHIFT
+
+
+@numba.njit(cache=True, nogil=True)
+def decide(soft: int, qam_code: int) -> tuple[int, int]:
+    """The nearest level on one axis, and its Gray label."""
+    spare = 2 - qam_code
+    rank = min(max(soft >> d.LEVEL_SHIFT + 1, -4), 3) + 4 >> spare
+    return (2 * rank + 1 << spare) - 8, rank ^ rank >> 1
+
+
+@numba.njit(cache=True, nogil=True)
+def slice_block(size: d.Dimensions, slicer: Any, block: Any, filtered: IntArray, out: Any) -> None:
+    """Turn one block of FIR outputs, shape (32, 2), into symbols, and leave its sums in `slicer`."""
+    slicer.power = slicer.phase = slicer.strength = 0
+    slicer.gradient[:] = 0
+    if block.position >= 0:
+        slicer.position = block.position
+    tail, past, gradient, feedback = slicer.tail, slicer.past, slicer.gradient, block.feedback
+    for k in range(d.UPDATE_SYMBOLS):
+        forward_i, forward_q = saturate(filtered[k, 0], d.SOFT_W), saturate(filtered[k, 1], d.SOFT_W)
+        i = saturate(forward_i - (tail[0, 0] >> _TAIL_SHIFT), d.SOFT_W)
+        q = saturate(forward_q - (tail[0, 1] >> _TAIL_SHIFT), d.SOFT_W)
+        level_i, label_i = decide(i, slicer.qam_code)
+        level_q, label_q = decide(q, slicer.qam_code)
+        error_i = saturate(i - (level_i << d.LEVEL_SHIFT), d.ERROR_W)
+        error_q = saturate(q - (level_q << d.LEVEL_SHIFT), d.ERROR_W)
+        sign_i, sign_q = _sign(error_i), _sign(error_q)
+        for lag in range(FEEDBACK_TAPS):
+            tail[lag, 0] = tail[lag + 1, 0] + feedback[lag, 0] * level_i - feedback[lag, 1] * level_q
+            tail[lag, 1] = tail[lag + 1, 1] + feedback[lag, 0] * level_q + feedback[lag, 1] * level_i
+            gradient[lag, 0] += sign_i * past[lag, 0] + sign_q * past[lag, 1]
+            gradient[lag, 1] += sign_q * past[lag, 0] - sign_i * past[lag, 1]
+        for lag in range(FEEDBACK_TAPS - 1, 0, -1):
+            past[lag, 0], past[lag, 1] = past[lag - 1, 0], past[lag - 1, 1]
+        past[0, 0], past[0, 1] = level_i, level_q
+        slicer.signs[k, 0], slicer.signs[k, 1] = sign_i, sign_q
+
+        slicer.power += error_i * error_i + error_q * error_q
+        slicer.strength += abs(forward_i) + abs(forward_q)
+        if block.state == LOCKED or slicer.qam_code == 0:
+            slicer.phase += error_q * _sign(i) - error_i * _sign(q)
+        elif abs(i) + abs(q) > CORNER_LEVELS << d.LEVEL_SHIFT:
+            slicer.phase += 2 * (q * _sign(i) - i * _sign(q))
+
+        symbol = out[k]
+        symbol.i, symbol.q, symbol.label = i, q, label_i << slicer.qam_code + 1 | label_q
+        symbol.position, symbol.locked = slicer.position, block.state == LOCKED
+        _follow_frame(size, slicer, i, q)
+
+
+@numba.njit(cache=True, nogil=True)
+def _sign(value: int) -> int:
+    return value >> 63 | 1
+
+
+@numba.njit(cache=True, nogil=True)
+def _follow_frame(size: d.Dimensions, slicer: Any, i: int, q: int) -> None:
+    """Count the frame's symbols, and check that the preamble comes where it should."""
+    position = slicer.position
+    if position < d.PREAMBLE_SYMBOLS:
+        slicer.mismatches += int(i ^ slicer.preamble[position, 0] < 0)
+        slicer.mismatches += int(q ^ slicer.preamble[position, 1] < 0)
+        slicer.mismatches = min(slicer.mismatches, d.MOST_MISMATCHES + 1)
+    elif position == d.PREAMBLE_SYMBOLS:
+        slicer.confirmed = slicer.mismatches <= d.MOST_MISMATCHES
+        slicer.mismatches = 0
+    slicer.position = 0 if position == size.frame_symbols - 1 else position + 1
