@@ -7,13 +7,18 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from dmf.files.results import Row
+from dmf.files.samples import Capture
 from dmf.link.channels import PAPER_CUTOFFS, band_limit
 from dmf.link.config import LinkConfig
 from dmf.link.errors import DmfError
-from dmf.link.simulator import Medium, Simulator
-from dmf.measure.trials import Live, Simulated, Trial, grid
+from dmf.link.simulator import Simulator
+from dmf.measure.trials import Simulated, Taken, Trial, grid
 from dmf_cli.signal_options import chosen_channel, chosen_esn0_db
+from dmf_host.board import Board
+from dmf_host.stimulus import play_frames
 
 Axes = dict[str, list[Any]]
 
@@ -42,23 +47,16 @@ class Bench:
     link: LinkConfig
     settings: dict[str, Any]
     asks: bool = False
-    _open: dict[float | None, Medium] = field(default_factory=dict)
+    _open: dict[float | None, Board] = field(default_factory=dict)
 
     def trials(self, axes: Axes, frames: int) -> list[Trial]:
-        from dmf_host.daq3 import MAX_LOOP_SAMPLES
-
         self.asks = len(set(axes["power_dbm"])) > 1
         for cutoff in axes["cutoff"]:
             band_limit(self.link, cutoff)
-        setup = f"{self.uri} {self.settings}"
         points = grid({"power_dbm": axes["power_dbm"]} | axes)
-        return [
-            Live(p, _at_order(self.link, p), self.medium, setup, MAX_LOOP_SAMPLES, frames) for p in points
-        ]
+        return [Live(point, _at_order(self.link, point), self, frames) for point in points]
 
-    def medium(self, conditions: Row) -> Medium:
-        from dmf_host.board import Board
-
+    def board(self, conditions: Row) -> Board:
         power_dbm = conditions.get("power_dbm")
         if power_dbm not in self._open:
             self.stack.close()
@@ -75,6 +73,29 @@ class Bench:
             except DmfError as error:
                 raise StoppedError(str(error)) from error
         return self._open[power_dbm]
+
+
+@dataclass(frozen=True)
+class Live:
+    """A trial on the bench, with any band limit applied before the DAC, as in the paper."""
+
+    conditions: Row
+    link: LinkConfig
+    bench: Bench
+    frames: int
+
+    def inputs(self) -> Any:
+        return self.bench.uri, self.bench.settings, self.frames
+
+    def take(self) -> Taken:
+        board = self.bench.board(self.conditions)
+        board.link = self.link  # it differs only in its QAM order
+        # A payload of its own, so that a stale capture cannot pass for this trial's.
+        rng = np.random.default_rng(list(repr(self.conditions).encode()))
+        loop = play_frames(board, self.conditions.get("cutoff"), rng)
+        # The capture starts anywhere, so one more loop makes sure of `frames` whole ones.
+        samples = board.capture((self.frames + 1) * len(loop.samples))
+        return Taken(self.link, Capture(samples, loop.rate_hz, known=loop.symbols))
 
 
 class StoppedError(DmfError):

@@ -48,7 +48,9 @@ class Playback:
     def chunks(self) -> Iterator[FloatArray]:
         bands = self._simulator.link.split()
         symbol_samples = self.rate_hz / sum(band.symbol_rate_hz for band in bands)
-        noise_rms = math.sqrt(symbol_samples / 2 / 10 ** (self._simulator.esn0_db / 10))
+        noise_rms = self._simulator.noise_rms * math.sqrt(
+            symbol_samples / self._simulator.link.samples_per_symbol
+        )
         size = min(self.length, max(_CHUNK_SAMPLES // len(bands), 1 << 16))
         streams = [self._band(number, size) for number in range(len(bands))]
         for start in range(0, self.length, size):

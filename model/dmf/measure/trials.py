@@ -1,15 +1,13 @@
-"""The points of a sweep. Each gets one capture: simulated, from a medium such as a board, or from a file."""
+"""The points of a sweep. Each gets one capture: here, simulated or from a file."""
 
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import product
 from math import prod
 from pathlib import Path
 from typing import Any, Protocol
-
-import numpy as np
 
 from dmf.files.captures import read_capture
 from dmf.files.links import read_link
@@ -18,12 +16,10 @@ from dmf.files.results import Row
 from dmf.files.samples import Capture
 from dmf.files.symbols import MAPPINGS, read_band_symbols
 from dmf.files.text import to_number
-from dmf.link.channels import band_limit, filter_loop
 from dmf.link.config import LinkConfig
 from dmf.link.errors import DmfError
 from dmf.link.playback import Playback
-from dmf.link.simulator import Medium, Simulator
-from dmf.link.transmitter import make_loop
+from dmf.link.simulator import Simulator
 
 MAX_TRIALS = 100_000
 
@@ -86,33 +82,6 @@ class Simulated:
     def take(self) -> Taken:
         playback = Playback(self.simulator, self.frames)
         return Taken(self.link, Capture(playback.read(), playback.rate_hz))
-
-
-@dataclass(frozen=True)
-class Live:
-    """A loop through `medium(conditions)`, with any band limit applied before it, as in the paper."""
-
-    conditions: Row
-    link: LinkConfig
-    medium: Callable[[Row], Medium]
-    setup: str  # the medium's address and settings
-    max_length: int
-    frames: int = 1
-
-    def inputs(self) -> Any:
-        return self.setup, self.frames
-
-    def take(self) -> Taken:
-        link = self.link
-        # A payload of its own, so that a stale capture cannot pass for this trial's.
-        rng = np.random.default_rng(list(repr(self.conditions).encode()))
-        loop = make_loop(link, link.working_rate_hz, self.max_length, rng=rng)
-        waveform = loop.samples
-        if (cutoff := self.conditions.get("cutoff")) is not None:
-            waveform = filter_loop(waveform, band_limit(link, cutoff))
-        # The capture starts anywhere, so one more loop makes sure of `frames` whole ones.
-        samples = self.medium(self.conditions).send(waveform, (self.frames + 1) * len(waveform))
-        return Taken(link, Capture(samples, loop.rate_hz, known=loop.symbols))
 
 
 @dataclass(frozen=True)
