@@ -33,7 +33,8 @@ class LogicPath:
 class Wiring:
     """A LUT, a whole carry chain, a multiplier and the read of a LUT RAM are one level each.
 
-    Yosys moves no register into a multiplier, so a path runs through it.
+    Yosys moves no register into a multiplier, so a path runs through it. Where both polarities of a LUT are
+    needed it adds an inverter, which is no level: a second LUT with the opposite table does the same.
     """
 
     def __init__(self, module: dict[str, Any]) -> None:
@@ -49,9 +50,12 @@ class Wiring:
             name: cell for name, cell in module["cells"].items() if not _LOGIC.match(cell["type"])
         }
         self._drivers: dict[Bit, list[tuple[Bit, tuple[str, ...]]]] = {}
-        for cell in module["cells"].values():
+        cells = module["cells"].values()
+        from_lut = {cell["connections"]["O"][0] for cell in cells if cell["type"].startswith("LUT")}
+        for cell in cells:
             for source, target, is_level in _arcs(cell):
-                self._drivers.setdefault(target, []).append((source, (cell["type"],) if is_level else ()))
+                is_free = not is_level or (cell["type"] == "INV" and source in from_lut)
+                self._drivers.setdefault(target, []).append((source, () if is_free else (cell["type"],)))
         graph = {bit: [source for source, _ in sources] for bit, sources in self._drivers.items()}
         try:
             self._order = [bit for bit in TopologicalSorter(graph).static_order() if bit in graph]
