@@ -96,7 +96,7 @@ static void add_time_features(Totals &totals, const TimeSums &sums) {
     add(totals, FEATURE_ENVELOPE_CREST, ratio(Sum(sums.peak_envelope) << FEATURE_FRACTION, envelope));
 }
 
-static void finish(hls::stream<SpectralSums> &spectral, hls::stream<TimeSums> &time,
+static void finish(hls::stream<SpectralSums> &spectral, hls::stream<TimeSums> &temporal,
                    hls::stream<OutWord> &features) {
 #pragma HLS ALLOCATION function instances=ratio limit=1
 #pragma HLS ALLOCATION function instances=square limit=1
@@ -111,7 +111,7 @@ static void finish(hls::stream<SpectralSums> &spectral, hls::stream<TimeSums> &t
 #pragma HLS PIPELINE off
         add_spectral_features(totals, spectral.read());
         DMF_COUNT(last_input());
-        add_time_features(totals, time.read());
+        add_time_features(totals, temporal.read());
     }
     for (int feature = 0; feature < FEATURE_COUNT; feature++) {
 #pragma HLS PIPELINE II=1

@@ -76,8 +76,8 @@ static void transform(Banks &real, Banks &imag) {
 #pragma HLS DEPENDENCE variable=real inter false
 #pragma HLS DEPENDENCE variable=imag inter false
             DMF_CLOCK("butterfly", n);
-            const int half = 1 << stage, within = n & (half - 1);
-            const Index a = 2 * (n - within) + within, b = a | half;
+            const int reach = 1 << stage, within = n & (reach - 1);
+            const Index a = 2 * (n - within) + within, b = a | reach;
             const bool swapped = bank_of(a);
             const Index address_0 = (swapped ? b : a) >> 1, address_1 = (swapped ? a : b) >> 1;
             const Part real_0 = load(real[0], address_0), real_1 = load(real[1], address_1);
@@ -120,8 +120,8 @@ static void take_powers(const Banks &real, const Banks &imag, Power (&powers)[BI
 #pragma HLS PIPELINE II=1
         DMF_CLOCK("power", n);
         const Index index = n % 2 ? FFT_POINTS - n / 2 : n / 2;
-        const Power half = squared_part(real, index) + squared_part(imag, index), power = held + half + 1;
-        held = half;
+        const Power energy = squared_part(real, index) + squared_part(imag, index), power = held + energy + 1;
+        held = energy;
         if (n % 2) {
             store(powers, n / 2, power);
             total += power;
