@@ -16,7 +16,7 @@ PY := .venv/bin/python
 WITH_LINK := $(if $(LINK),--link "$$LINK")
 sources = $(shell find $(1) -type f -not -path '*/__pycache__/*')
 
-.PHONY: all setup train hls sim loopback report bench results lint test synth faults bitstream sdcard clean FORCE
+.PHONY: all setup train hls sim loopback report bench results lint test synth faults bitstream sdcard installs clean FORCE
 .DELETE_ON_ERROR:
 
 all: train hls loopback report
@@ -68,6 +68,9 @@ synth bitstream sdcard: setup hls
 
 faults: setup
 	$(PY) -m sim.faults
+
+installs:
+	PYTHON=$(PYTHON) scripts/check_installs.sh
 
 lint: $(VENV)
 	.venv/bin/ruff check .

@@ -1,4 +1,4 @@
-"""Runs each page's sh and python blocks, in order, in an empty folder. Slow or board commands are `console`."""
+"""Runs each page's sh and python blocks in order, in an empty folder. Slow ones are marked `console`."""
 
 import os
 import re
@@ -17,7 +17,7 @@ def examples(page):
     return re.findall(r"^```(sh|python)\n(.*?)^```", page.read_text(), re.MULTILINE | re.DOTALL)
 
 
-@pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
 def test_examples_run(page, tmp_path):
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
     for language, code in examples(page):

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import asdict
 
 import numpy as np
+from threadpoolctl import ThreadpoolController
 
 from dmf.link.arrays import ComplexArray, RealArray
 from dmf.link.config import LinkConfig
@@ -20,6 +21,8 @@ Engine = Callable[[Known, Tape, Output], Waiting[None]]
 PIECE_SAMPLES = 1 << 23  # taken in at once
 _RESAMPLED_PIECE = 1 << 18
 MAX_RATE_RATIO = 1000
+# The matrices are small. More threads only wait on each other, 50 times as long on a busy machine.
+_BLAS = ThreadpoolController().select(user_api="blas")
 
 
 class Stream:
@@ -117,7 +120,8 @@ class Stream:
 
     def _advance(self) -> None:
         try:
-            next(self._engine, None)
+            with _BLAS.limit(limits=1):
+                next(self._engine, None)
         except NoFrameError as error:
             raise type(error)(f"{self._name} {error}") from None
 
