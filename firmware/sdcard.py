@@ -7,7 +7,6 @@ import tarfile
 from fnmatch import fnmatch
 from pathlib import Path, PurePosixPath
 from string import Template
-from tempfile import TemporaryDirectory
 
 from dmf.files.atomic import replacing
 from dmf.link.config import LinkConfig
@@ -21,23 +20,20 @@ _ADC_NODE = "/fpga-axi@0/axi-ad9680-hpc@84a10000"
 _LOADERS = {"u-boot*.elf": "u-boot.elf", "bl31*.elf": "bl31.elf"}
 
 
-def write_device_tree(stock: Path, link: LinkConfig, target: Path) -> None:
+def make_device_tree(stock: Path, link: LinkConfig, work: Path) -> Path:
     """ADI's compiled tree for the DAQ3, with the core and its DMA added."""
     if subprocess.run(["fdtget", stock, _ADC_NODE, "compatible"], capture_output=True).returncode:
         raise DmfError(f"{stock} has no node {_ADC_NODE}. It must be the device tree in {KUIPER_FOLDER}.")
-    source = Template((OVERLAY / "dmf.dtso").read_text()).substitute(
-        symbol_rate_hz=round(link.symbol_rate_hz)
-    )
-    with TemporaryDirectory() as folder, replacing(target) as scratch:
-        overlay = Path(folder, "dmf.dtbo")
-        subprocess.run(["dtc", "-I", "dts", "-O", "dtb", "-o", overlay], input=source, text=True, check=True)
-        subprocess.run(["fdtoverlay", "-i", stock, "-o", scratch, overlay], check=True)
+    template = Template((OVERLAY / "dmf.dtso").read_text())
+    source, overlay, tree = work / "dmf.dtso", work / "dmf.dtbo", work / "system.dtb"
+    source.write_text(template.substitute(symbol_rate_hz=round(link.symbol_rate_hz)))
+    subprocess.run(["dtc", "-I", "dts", "-O", "dtb", "-o", overlay, source], check=True)
+    subprocess.run(["fdtoverlay", "-i", stock, "-o", tree, overlay], check=True)
+    return tree
 
 
-def write_boot_image(platform: Path, archive: Path, adi_hdl: Path, work: Path, target: Path) -> None:
+def make_boot_image(platform: Path, archive: Path, adi_hdl: Path, work: Path) -> Path:
     """Run ADI's script, which builds the first-stage loader and PMU firmware and joins all with bootgen."""
-    shutil.rmtree(work, ignore_errors=True)
-    work.mkdir(parents=True)
     shutil.copy(platform, work / "system_top.xsa")
     _extract_loaders(archive, work)
     script = adi_hdl / "projects/scripts/adi_make_boot_bin.tcl"
@@ -45,8 +41,7 @@ def write_boot_image(platform: Path, archive: Path, adi_hdl: Path, work: Path, t
     image = work / "image" / "BOOT.BIN"
     if run.returncode or not image.exists():  # the script reports some failures only in words
         raise DmfError(f"xsct made no {image}. Its messages are above.")
-    with replacing(target) as scratch:
-        shutil.copy(image, scratch)
+    return image
 
 
 def _extract_loaders(archive: Path, folder: Path) -> None:
@@ -86,18 +81,19 @@ def main() -> None:
     model = command.built_model(build)
     command.require("make the SD card's files", _missing(build, model.digest))
     stock = Path(os.environ["KUIPER_BOOT"], KUIPER_FOLDER).resolve()
-    card = build / "sdcard"
-    write_device_tree(stock / "system.dtb", model.link, card / "system.dtb")
-    write_boot_image(
-        build / PLATFORM,
-        stock / "bootgen_sysfiles.tgz",
+    adi_hdl, work, card = (
         Path(os.environ["ADI_HDL_DIR"]).resolve(),
         build / "zcu102" / "boot",
-        card / "BOOT.BIN",
+        build / "sdcard",
     )
-    print(
-        f"Copy {card}/BOOT.BIN, {card}/system.dtb and zynqmp-common/Image to the top of the boot partition."
-    )
+    shutil.rmtree(work, ignore_errors=True)
+    work.mkdir(parents=True)
+    tree = make_device_tree(stock / "system.dtb", model.link, work)
+    image = make_boot_image(build / PLATFORM, stock / "bootgen_sysfiles.tgz", adi_hdl, work)
+    for made in (tree, image):  # only now, since this tree with another bitstream would hang the bus
+        with replacing(card / made.name) as scratch:
+            shutil.copy(made, scratch)
+    print(f"Copy the two files in {card}, and zynqmp-common/Image, to the top of the boot partition.")
 
 
 if __name__ == "__main__":

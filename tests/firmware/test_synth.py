@@ -1,0 +1,35 @@
+from collections import Counter
+
+import pytest
+
+from dmf_hls.counts import Counts
+from firmware.netlist import Netlist
+from firmware.paths import LogicPath
+from firmware.synth import breaches, report
+
+
+def design(depth=6, fir=72, multipliers=28, half_rams=20, strays=()):
+    """At every limit, unless told otherwise."""
+    path = LogicPath("here", "there", ("LUT6",) * depth)
+    netlist = Netlist(Counter(DSP48E2=multipliers, RAMB18E2=half_rams, RAMB36E2=50), [path], list(strays))
+    return netlist, {"dmf_fir": Counts(fir, 0, 2, 16, 3e8), "dmf_features": Counts(60, 20, 2, 16, 3e8)}
+
+
+def test_a_design_at_every_limit_passes_and_its_counts_are_marked():
+    assert breaches(*design()) == []
+    assert "dmf_fir, counted" in report(*design())
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"depth": 7}, "here -> there"),
+        ({"fir": 73, "multipliers": 27}, "FIR's multipliers: 73"),
+        ({"multipliers": 29}, "multipliers: 161"),
+        ({"half_rams": 21}, "block RAMs: 80.5"),
+        ({"strays": ["flag"]}, "flag takes a signal from another clock"),
+    ],
+)
+def test_one_more_of_anything_fails(change, message):
+    (found,) = breaches(*design(**change))
+    assert message in found
