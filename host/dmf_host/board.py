@@ -15,7 +15,7 @@ from dmf_host import daq3
 from dmf_host.errors import BoardError, ConnectionLostError
 from dmf_host.integrity import HEAD_SAMPLES, find_defect
 from dmf_host.interrupts import InterruptGuard
-from dmf_host.libiio import check_uri, describe, open_daq3
+from dmf_host.libiio import cancelled_on_error, check_uri, describe, open_daq3
 from dmf_host.rates import fit_loop, to_working_rate
 
 Result = TypeVar("Result")
@@ -229,6 +229,8 @@ def _record(device: Any, samples: int, channel: int) -> IntArray:
     device.rx_enabled_channels = [channel - 1]
     device.rx_buffer_size = samples + -samples % daq3.ALIGN_SAMPLES
     try:
-        return np.asarray(device.rx())[:samples]
+        device._rx_init_channels()  # `rx` would, but drops the buffer on an error before it can be cancelled
+        with cancelled_on_error(device._rxbuf):
+            return np.asarray(device.rx())[:samples]
     finally:
         device.rx_destroy_buffer()

@@ -15,7 +15,7 @@ from dmf.link.config import LinkConfig
 from dmf_host import daq3
 from dmf_host.board import Board
 from dmf_host.errors import BoardError
-from dmf_host.libiio import load_iio
+from dmf_host.libiio import cancelled_on_error, load_iio
 from dmf_host.register_field import build_values
 from dmf_host.register_map import FIELDS
 
@@ -130,6 +130,10 @@ class CoreClient:
         """The slicer's input for `count` symbols in a row, from anywhere in a frame. Needs lock."""
         for _ in range(_STREAM_ATTEMPTS):
             codes = self.board.call(lambda device: _record(_core(device), count))
+            if codes is None:
+                raise BoardError(
+                    "the core sends no symbols, so it has lost the frame. Check the light and the cables."
+                )
             self.write(latch=1)
             if self.read("unbroken_symbols") >= count:
                 return codes @ np.array([1, 1j]) / symbol_scale(self.board.link.qam)
@@ -143,9 +147,14 @@ def _core(device: Any) -> Any:
     return device.ctx.find_device(daq3.CORE_DEVICE)
 
 
-def _record(core: Any, count: int) -> IntArray:
+def _record(core: Any, count: int) -> IntArray | None:
+    """None if the board itself reports that nothing came."""
     for channel in core.channels:
         channel.enabled = True
     buffer = load_iio().Buffer(core, count + -count % daq3.ALIGN_SAMPLES)
-    buffer.refill()
+    try:
+        with cancelled_on_error(buffer):
+            buffer.refill()
+    except TimeoutError:
+        return None
     return np.frombuffer(buffer.read(), "<i2").reshape(-1, 2)[:count]

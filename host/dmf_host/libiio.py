@@ -18,8 +18,8 @@ from dmf_host.daq3 import ADC_DEVICE, DAC_DEVICE
 from dmf_host.errors import BoardError
 
 CHECKOUT_TOOLS = Path(__file__).resolve().parents[2] / ".tools"
-# A stalled read costs two of these and a failed reconnection 5 s, which libiio fixes: 10 s in all.
-TIMEOUT_S = 2.5
+# A board that has gone is given up after this and a reconnection, for which libiio allows 5 s.
+TIMEOUT_S = 3.0
 
 # Given no address, libiio scans for a board and pyadi-iio contacts the host `analog`.
 _NAMED_BOARD = re.compile(
@@ -94,6 +94,16 @@ def describe(error: BaseException) -> str:
     if number == errno.EBUSY:
         return "another program is using the converter"
     return os.strerror(number).lower() if number else str(error)
+
+
+@contextmanager
+def cancelled_on_error(buffer: Any) -> Iterator[None]:
+    """Closing a buffer whose read timed out would wait out a second timeout, unless it is cancelled."""
+    try:
+        yield
+    except OSError:
+        buffer.cancel()
+        raise
 
 
 @contextmanager

@@ -10,7 +10,12 @@ from dmf_host import daq3
 from dmf_host.board import Board
 from dmf_host.errors import BoardError
 
-ENDINGS = [(signal.SIGINT, KeyboardInterrupt), (signal.SIGTERM, SystemExit), (signal.SIGHUP, SystemExit)]
+ENDINGS = [
+    (signal.SIGINT, KeyboardInterrupt),
+    (signal.SIGTERM, SystemExit),
+    (signal.SIGHUP, SystemExit),
+    (signal.SIGQUIT, SystemExit),
+]
 
 
 @pytest.fixture(autouse=True)
@@ -20,6 +25,7 @@ def usual_handlers():
         signal.SIGINT: signal.default_int_handler,
         signal.SIGTERM: signal.SIG_DFL,
         signal.SIGHUP: signal.SIG_DFL,
+        signal.SIGQUIT: signal.SIG_DFL,
     }
     earlier = {number: signal.signal(number, handler) for number, handler in usual.items()}
     yield

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _MAX_LINE_BYTES = 1024
 _MAX_VALUE_BYTES = 4096  # a sysfs page
 _MAX_KERNEL_BLOCKS = 64
-_BUSY_WAIT_S = 0.05  # iiod waits this long for a buffer that another connection is closing
+_BUSY_WAIT_S = 0.5  # iiod, too, waits a little for a buffer that another connection is closing
 
 
 class Session(StreamRequestHandler):

@@ -54,7 +54,7 @@ def test_the_counts_change_only_at_a_latch_and_a_restart_zeroes_them(core):
 
 def test_with_no_frame_there_is_no_lock_and_no_stream(core):
     assert not core.snapshot().locked
-    with pytest.raises(BoardError, match="timed out"):
+    with pytest.raises(BoardError, match="sends no symbols"):
         core.symbols(1000)
 
 
