@@ -4,9 +4,12 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+from threadpoolctl import threadpool_limits
 
 from dmf.golden.features import features_of
 from dmf.golden.formats import FEATURE, FEEDBACK_TAPS
@@ -26,6 +29,9 @@ _PIECE_SYMBOLS = 100
 _STEADY_SIGMAS = 5.0
 _STEADY_SHARE = 0.1  # of the gain, by which a piece may stray beyond what noise explains
 
+# On matrices this small, BLAS's own threads are several times slower, and their number changes the rounding.
+one_blas_thread = threadpool_limits.wrap(1, "blas")
+
 
 @dataclass(frozen=True, eq=False)
 class Blocks:
@@ -39,9 +45,13 @@ class Blocks:
     features: FloatArray  # (blocks, 16)
     golden_features: FloatArray  # (blocks, 16), or (blocks, 0) if the hardware cannot serve the link
     moments: FloatArray  # (blocks, n, n), where n is the basis's size plus 14
+    emphasised: NDArray[np.bool_]  # (blocks,): sent through one of the few channels that matter most
 
     def __len__(self) -> int:
         return len(self.features)
+
+    def rows(self, chosen: slice | NDArray[Any]) -> "Blocks":
+        return Blocks(*(array[chosen] for array in vars(self).values()))
 
     @classmethod
     def joined(cls, parts: Sequence["Blocks"]) -> "Blocks":
@@ -61,6 +71,7 @@ def least_squared_evm(moments: FloatArray, feedback: bool) -> FloatArray:
 
 
 @lru_cache(maxsize=4)
+@one_blas_thread
 def band_basis(link: LinkConfig) -> FloatArray:
     """Orthonormal rows, (size, tap_count), that span every window of a signal in the link's band.
 
@@ -94,8 +105,8 @@ def measure_block(
     samples, start = _from_first_symbol(link, samples / math.sqrt(power), sent, latest_start or len(capture))
     _check_steady(filter_pair(samples[round(start) :], matched_taps(link), step)[: len(sent)], sent)
 
-    interpolator, first = taps_at(link, np.ones(1), start)
-    shifted = np.array([np.convolve(row, interpolator) for row in band_basis(link)], np.float32)
+    interpolator, first = taps_at(link, np.ones(1, complex), start)
+    shifted = np.array([np.convolve(row, interpolator.real) for row in band_basis(link)], np.float32)
     windows = sliding_window_view(samples[first:], shifted.shape[1])[::step][:loss_symbols]
     recent = sent[np.arange(loss_symbols)[:, None] - np.arange(FEEDBACK_TAPS + 1)]
     projected = np.ascontiguousarray(windows) @ shifted.T
@@ -103,7 +114,8 @@ def measure_block(
 
     golden = np.zeros(0) if broken_constraints(link) else FEATURE.to_float(features_of(link, capture))
     features = extract_features(link, clean(link, capture))
-    return Blocks(features[None], golden[None], (vectors.T @ vectors / loss_symbols)[None])
+    moments = vectors.T @ vectors / loss_symbols
+    return Blocks(features[None], golden[None], moments[None], np.zeros(1, bool))
 
 
 def _from_first_symbol(

@@ -1,12 +1,12 @@
 """What each training block is sent through, in simulation or over a real medium."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
 
-from dmf.learn.families import paper_band_limit, trained_channel
+from dmf.learn.families import paper_band_limit, trained_family
 from dmf.link.arrays import FloatArray, RealArray
 from dmf.link.channels import filter_loop
 from dmf.link.config import LinkConfig
@@ -15,11 +15,12 @@ from dmf.link.optical import esn0_db_at
 from dmf.link.simulator import Medium, Simulator
 
 PAPER_POWERS_DBM = (-20.0, 5.0)
-ESN0_RANGE_DB = (13.0, 34.0)
+USUAL_ESN0_DB = (10.0, 30.0, 38.0)  # lowest, likeliest, highest: the less noise, the finer the taps must be
 WIDE_ESN0_RANGE_DB = (3.0, 45.0)
 QAM_ORDERS = (4, 16, 64)
 MOST_COMPRESSION = 0.15
 OWN_CHANNEL_SHARE = 0.6
+MOST_BACK_OFF_DB = 12.0
 _WIDE_SHARE = 0.15
 _COMPRESSED_SHARE = 0.15
 _FULL_DRIVE_ESN0_DB = 24.0
@@ -31,6 +32,7 @@ class Condition:
     channel: FloatArray
     esn0_db: float
     compression: float = 0.0
+    emphasised: bool = False
 
     def capture(self, waveform: FloatArray, medium: Medium | None, rng: np.random.Generator) -> RealArray:
         """One period of `waveform` from the simulator, or from `medium` with the channel applied first.
@@ -42,7 +44,8 @@ class Condition:
             simulator = Simulator(self.link, self.channel, self.esn0_db, 0, self.compression, rng)
             return simulator.send(waveform, len(waveform), start=0)
         limited = filter_loop(waveform, self.channel)
-        drive = min(1, 10 ** ((self.esn0_db - _FULL_DRIVE_ESN0_DB) / 20)) / max(1, float(limited.std()))
+        back_off_db = min(max(_FULL_DRIVE_ESN0_DB - self.esn0_db, 0), MOST_BACK_OFF_DB)
+        drive = 10 ** (-back_off_db / 20) / max(1, float(limited.std()))
         return medium.send(drive * limited, len(waveform))
 
 
@@ -57,21 +60,22 @@ def at_unit_gain(link: LinkConfig, channel: FloatArray) -> FloatArray:
 
 def paper_condition(link: LinkConfig, own: Sequence[FloatArray], rng: np.random.Generator) -> Condition:
     """The link's constellation at some received power, through a band limit or else one of `own` channels."""
-    channel = own[rng.integers(len(own))] if own else paper_band_limit(link, rng)
+    channel = own[rng.choice(len(own))] if own else paper_band_limit(link, rng)
     return Condition(link, channel, esn0_db_at(rng.uniform(*PAPER_POWERS_DBM)))
 
 
 def dmf_condition(link: LinkConfig, own: Sequence[FloatArray], rng: np.random.Generator) -> Condition:
     """Any square order or the link's constellation, through any trained family or one of `own` channels."""
     links = _constellations(link)
-    is_own = own and rng.random() < OWN_CHANNEL_SHARE
-    condition = Condition(
-        links[rng.integers(len(links))],
-        own[rng.integers(len(own))] if is_own else trained_channel(link, rng),
-        rng.uniform(*(WIDE_ESN0_RANGE_DB if rng.random() < _WIDE_SHARE else ESN0_RANGE_DB)),
-    )
-    is_compressed = rng.random() < _COMPRESSED_SHARE
-    return replace(condition, compression=rng.uniform(0, MOST_COMPRESSION)) if is_compressed else condition
+    if own and rng.random() < OWN_CHANNEL_SHARE:
+        channel, emphasised = own[rng.choice(len(own))], True
+    else:
+        family = trained_family(rng)
+        channel, emphasised = family(link, rng), family is paper_band_limit and not own
+    is_wide, is_compressed = rng.random(2) < (_WIDE_SHARE, _COMPRESSED_SHARE)
+    esn0_db = rng.uniform(*WIDE_ESN0_RANGE_DB) if is_wide else rng.triangular(*USUAL_ESN0_DB)
+    compression = is_compressed * rng.uniform(0, MOST_COMPRESSION)
+    return Condition(links[rng.integers(len(links))], channel, esn0_db, compression, emphasised)
 
 
 @cache

@@ -5,8 +5,10 @@ sees, which are for judging it. Frequencies scale with the link's band, so any l
 """
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import signal
 
 from dmf.link.arrays import ComplexArray, FloatArray
@@ -14,7 +16,7 @@ from dmf.link.channels import PAPER_CUTOFFS, low_pass
 from dmf.link.config import LinkConfig
 
 Family = Callable[[LinkConfig, np.random.Generator], FloatArray]
-Response = Callable[[ComplexArray], ComplexArray]  # of j times the frequency in hertz
+Response = Callable[[ComplexArray], NDArray[Any]]  # of j times the frequency in hertz
 
 _LENGTH_SYMBOLS = 32
 _LEAD_SYMBOLS = 4  # room for the ringing that sampling an analogue response puts before it
@@ -94,23 +96,26 @@ def cable(link: LinkConfig, rng: np.random.Generator) -> FloatArray:
 
 def multipath(link: LinkConfig, rng: np.random.Generator) -> FloatArray:
     """A low-pass with two to four reflections, up to five symbols late."""
-    return np.convolve(_some_low_pass(link, rng), _echoes(link, rng, rng.integers(2, 5), 0.3, 5))
+    return np.convolve(_some_low_pass(link, rng), _echoes(link, rng, int(rng.integers(2, 5)), 0.3, 5))
 
 
 TRAINED: dict[Family, float] = {  # with each one's share of the training blocks
-    paper_band_limit: 0.3,
-    any_band_limit: 0.1,
+    paper_band_limit: 0.36,
+    any_band_limit: 0.08,
     analogue_low_pass: 0.32,
-    peaking: 0.08,
+    peaking: 0.06,
     echo: 0.12,
-    ac_coupled: 0.08,
+    ac_coupled: 0.06,
 }
 HELD_OUT: tuple[Family, ...] = (elliptic, notch, all_pass, cable, multipath)
 
 
+def trained_family(rng: np.random.Generator) -> Family:
+    return list(TRAINED)[rng.choice(len(TRAINED), p=list(TRAINED.values()))]
+
+
 def trained_channel(link: LinkConfig, rng: np.random.Generator) -> FloatArray:
-    family = list(TRAINED)[rng.choice(len(TRAINED), p=list(TRAINED.values()))]
-    return family(link, rng)
+    return trained_family(rng)(link, rng)
 
 
 def held_out_channel(link: LinkConfig, rng: np.random.Generator) -> FloatArray:

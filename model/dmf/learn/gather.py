@@ -1,17 +1,17 @@
 """Sending fresh blocks and keeping what comes back, in a way that survives an interruption."""
 
-import os
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+from joblib import cpu_count
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
 from dmf.files.atomic import replacing
-from dmf.learn.blocks import Blocks, measure_block
+from dmf.learn.blocks import Blocks, measure_block, one_blas_thread
 from dmf.learn.conditions import Condition
 from dmf.learn.progress import Progress, unseen
 from dmf.link.config import LinkConfig
@@ -24,6 +24,7 @@ from dmf.receive.features import BLOCK_SYMBOLS
 _ATTEMPTS = 8
 _SAVED_TOGETHER = 25
 _MOST_THREADS = 4
+_HEAP_BYTES = 30 << 20
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,8 @@ class Source:
             capture = condition.capture(modulate(self.link, sent), medium, rng)
             latest_start = min(len(condition.channel), len(capture)) if medium is None else None
             try:
-                return measure_block(self.link, capture, sent, self.loss_symbols, latest_start)
+                block = measure_block(self.link, capture, sent, self.loss_symbols, latest_start)
+                return replace(block, emphasised=np.array([condition.emphasised]))
             except NoFrameError as error:
                 reason = error
         raise DmfError(
@@ -53,14 +55,18 @@ class Source:
         )
 
 
+@one_blas_thread
 def simulate_blocks(source: Source, count: int, progress: Progress = unseen) -> Blocks:
-    pool = ThreadPoolExecutor(min(_MOST_THREADS, os.cpu_count() or 1))
+    # Once glibc has freed something this large, it stops returning each block's buffers to the system.
+    np.empty(_HEAP_BYTES, np.uint8)
+    pool = ThreadPoolExecutor(min(_MOST_THREADS, cpu_count()))
     try:
         return Blocks.joined(list(progress(pool.map(source.block, range(count)), count, "simulating")))
     finally:
         pool.shutdown(cancel_futures=True)
 
 
+@one_blas_thread
 def capture_blocks(
     source: Source, count: int, medium: Medium, folder: Path | None = None, progress: Progress = unseen
 ) -> Blocks:
@@ -84,7 +90,7 @@ def capture_blocks(
                 keep()
     finally:
         keep()
-    return Blocks(*(array[:count] for array in vars(Blocks.joined(saved)).values()))
+    return Blocks.joined(saved).rows(slice(count))
 
 
 def _part_path(folder: Path, first: int) -> Path:
@@ -97,5 +103,5 @@ def _saved_blocks(folder: Path) -> list[Blocks]:
     while True:
         try:
             parts.append(Blocks(**load(_part_path(folder, sum(map(len, parts))).read_bytes())))
-        except (FileNotFoundError, SafetensorError):
+        except (FileNotFoundError, SafetensorError, TypeError):
             return parts

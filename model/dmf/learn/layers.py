@@ -64,5 +64,5 @@ def as_tensor(values: ArrayLike) -> Tensor:
 
 
 def branches(taps: ComplexArray) -> Tensor:
-    """Shape (2, tap_count): I, then Q."""
-    return as_tensor([taps.real, taps.imag])
+    """Shape (..., 2, taps): I, then Q."""
+    return as_tensor(np.stack([taps.real, taps.imag], axis=-2))

@@ -1,12 +1,12 @@
 """The paper's network, trained by the paper's recipe (equations 16 to 25)."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
 
-from dmf.learn.blocks import band_basis, least_squared_evm
+from dmf.learn.blocks import Blocks, band_basis, least_squared_evm
 from dmf.learn.layers import Fit, as_tensor, branches, dense_stack, repeatable, stack_arrays, standardiser
 from dmf.learn.losses import roughness, squared_evm
 from dmf.learn.progress import Progress, unseen
@@ -16,25 +16,30 @@ from dmf.link.pulse import matched_taps
 
 LEARNING_RATE = 1e-3
 MOST_HIDDEN = 512
-# Two departures from the recipe, without which the taps keep chasing the last block: see docs/training.md.
-REPLAYED_BLOCKS = 31
-SETTLING_SHARE = 0.5
+
+
+@dataclass(frozen=True)
+class Departures:
+    """From the recipe as printed, which is `Departures(0, 0, False)` and never settles."""
+
+    settling_share: float = 0.5  # of the epochs: the last ones, over which the learning rate falls to zero
+    replayed: int = 63  # earlier blocks that join each fresh one
+    logarithm: bool = True  # of each block's loss, so that noisy blocks do not drown quiet ones
+
+
+ADOPTED = Departures()
 
 
 def fit_paper(
     link: LinkConfig,
-    features: FloatArray,
-    moments: FloatArray,
+    blocks: Blocks,
     seed: int,
     progress: Progress = unseen,
     hidden: Sequence[int] | None = None,
-    replayed: int = REPLAYED_BLOCKS,
-    settling_share: float = SETTLING_SHARE,
+    departures: Departures = ADOPTED,
 ) -> Fit:
-    """One epoch for each block, in order: an Adam step on that fresh block and `replayed` earlier ones.
-
-    The learning rate falls to zero over the last `settling_share` of the epochs.
-    """
+    """One epoch, which is one step of Adam, for each block in order."""
+    features, moments = blocks.features, blocks.moments
     hidden = hidden or [min(1 << (link.tap_count - 1).bit_length(), MOST_HIDDEN)]
     network, epochs = standardiser(features), len(features)
     inputs, all_moments = as_tensor(network.standardise(features)), as_tensor(moments)
@@ -44,16 +49,17 @@ def fit_paper(
         stack = dense_stack([features.shape[1], *hidden], torch.zeros(2 * link.tap_count))
         optimiser = torch.optim.Adam(stack.parameters(), LEARNING_RATE, fused=True)
         for epoch in progress(range(epochs), epochs, "training"):
-            batch = torch.cat([torch.tensor([epoch]), torch.randint(epoch + 1, (replayed,))])
+            batch = torch.cat([torch.tensor([epoch]), torch.randint(epoch + 1, (departures.replayed,))])
             # The moments know only the band, so the deformation is kept within it.
             deformation = stack(inputs[batch]).view(len(batch), 2, -1) @ basis.T @ basis
             taps = torch.nn.functional.normalize(matched + deformation, dim=2)
             errors = squared_evm(all_moments[batch], taps @ basis.T)
             fresh_errors[epoch] = errors[0].item()
-            if (left := 1 - epoch / epochs) < settling_share:
-                optimiser.param_groups[0]["lr"] = LEARNING_RATE * left / settling_share
+            if (left := 1 - epoch / epochs) < departures.settling_share:
+                optimiser.param_groups[0]["lr"] = LEARNING_RATE * left / departures.settling_share
             optimiser.zero_grad()
-            (errors + roughness(taps)).mean().backward()
+            losses = errors + roughness(taps)
+            (losses.log() if departures.logarithm else losses).mean().backward()
             optimiser.step()
 
     weights, biases = stack_arrays(stack)

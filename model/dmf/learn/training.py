@@ -1,14 +1,14 @@
 """Training a model from start to finish: blocks, then the float network, then the integer one."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
 from dmf.files.models import Model
 from dmf.golden.network import IntegerNetwork
-from dmf.learn.blocks import Blocks, band_basis
+from dmf.learn.blocks import Blocks, band_basis, one_blas_thread
 from dmf.learn.conditions import Condition, at_unit_gain, dmf_condition, paper_condition
 from dmf.learn.gather import Source, simulate_blocks
 from dmf.learn.layers import Fit
@@ -32,14 +32,14 @@ _COSTLY_TAPS = 384  # a link with more gets fewer blocks by default, so that it 
 @dataclass(frozen=True)
 class Recipe:
     condition: Callable[[LinkConfig, Sequence[FloatArray], np.random.Generator], Condition]
-    fit: Callable[[LinkConfig, FloatArray, FloatArray, int, Progress], Fit]
+    fit: Callable[[LinkConfig, Blocks, int, Progress], Fit]
     blocks: int
     loss_symbols: int
 
 
 RECIPES = {
     "paper": Recipe(paper_condition, fit_paper, 1000, BLOCK_SYMBOLS),
-    "dmf": Recipe(dmf_condition, fit_predictor, 5000, BLOCK_SYMBOLS // 4),
+    "dmf": Recipe(dmf_condition, fit_predictor, 5500, BLOCK_SYMBOLS // 4),
 }
 
 
@@ -91,13 +91,16 @@ def block_count(link: LinkConfig, kind: str, asked: int | None = None) -> int:
     return asked
 
 
+@one_blas_thread
 def fit_model(link: LinkConfig, kind: str, blocks: Blocks, seed: int, progress: Progress = unseen) -> Trained:
     """The integer network is a second one, which learns from the features that the hardware computes."""
     fit = RECIPES[kind].fit
-    exact = fit(link, blocks.features, blocks.moments, seed, labelled(progress, "float network"))
+    exact = fit(link, blocks, seed, labelled(progress, "float network"))
     if not blocks.golden_features.size:
         return Trained(Model(kind, link, exact.network), {"float": exact.curve})
-    twin = fit(link, blocks.golden_features, blocks.moments, seed, labelled(progress, "integer network"))
+    twin = fit(
+        link, replace(blocks, features=blocks.golden_features), seed, labelled(progress, "integer network")
+    )
     model = Model(kind, link, exact.network, _integer(link, twin.network, blocks.golden_features))
     return Trained(model, {"float": exact.curve, "integer": twin.curve})
 
