@@ -32,7 +32,12 @@ def matched_codes(link: LinkConfig) -> IntArray:
 
 class Controller:
     def __init__(self, link: LinkConfig, size: d.Dimensions, settings: Settings, tracker: Tracker) -> None:
-        self._stride, self._size, self._settings, self._tracker = link.samples_per_symbol, size, settings, tracker
+        self._stride, self._size, self._settings, self._tracker = (
+            link.samples_per_symbol,
+            size,
+            settings,
+            tracker,
+        )
         matched = matched_codes(link)
         override = np.zeros_like(matched) if settings.override is None else settings.override
         self._candidates = {Source.MATCHED: matched, Source.OVERRIDE: override}

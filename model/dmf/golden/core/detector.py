@@ -25,8 +25,6 @@ class Detector:
         self._size = size
         self._mixer = d.mixer_taps(link)
         self._negative = preamble < 0
-        self._reach = (d.PREAMBLE_SYMBOLS - 1) * link.samples_per_symbol
-        self._reach += (size.mixer_taps + link.tap_count) // 2 - LANES
         self._dc = 0
         self._words = 0
         self._samples = np.zeros(size.mixer_taps - LANES, np.int16)
@@ -38,12 +36,13 @@ class Detector:
         kept = len(self._samples)
         samples = np.concatenate([self._samples, codes])
         self._dc = _remove_dc(samples[kept:], self._dc)
-        peaks = _detect(self._size, self._mixer, self._negative, samples, self._words, self._mixed, self._state)
+        peaks = _detect(
+            self._size, self._mixer, self._negative, samples, self._words, self._mixed, self._state
+        )
         self._samples = samples[-kept:].copy()
         self._words += len(codes) // LANES
-        hold = self._size.peak_hold_words
         return samples[kept:], [
-            Detection(word + d.DETECTOR_LATENCY, LANES * (word - hold) - self._reach, level)
+            Detection(word + d.DETECTOR_LATENCY, LANES * word - self._size.preamble_reach, level)
             for word, level in peaks
         ]
 
@@ -106,7 +105,9 @@ def _detect(
     peaks = []
     for done in range(0, words, _TILE_WORDS):
         count = min(_TILE_WORDS, words - done)
-        _mix(size, mixer, samples[LANES * done : LANES * (done + count - 1) + size.mixer_taps], mixed, history)
+        _mix(
+            size, mixer, samples[LANES * done : LANES * (done + count - 1) + size.mixer_taps], mixed, history
+        )
         real, imaginary = np.zeros(count, np.int32), np.zeros(count, np.int32)
         for k in range(d.PREAMBLE_SYMBOLS):
             at, crossed = (k + 1) * size.symbol_words, int(negative[k, 0] != negative[k, 1])
@@ -117,15 +118,14 @@ def _detect(
             newer += entering[n] - middle[n]
             older += middle[n] - leaving[n]
             level, match = max(newer, older), _magnitude(real[n], imaginary[n])
-            word = first_word + done + n
-            steady = 2 * min(newer, older) > level and word >= history  # a signal's edge matches anything
+            steady = 2 * min(newer, older) > level  # a signal's edge matches anything
             if steady and 2 * size.symbol_words * match > 3 * level and match > best:
                 best, timer = match, size.peak_hold_words
             elif timer:
                 timer -= 1
                 if not timer:
                     best = 0
-                    peaks.append((word, level))
+                    peaks.append((first_word + done + n, level))
         mixed[:, :history] = mixed[:, count : count + history].copy()
     state[_NEWER], state[_OLDER], state[_BEST], state[_TIMER] = newer, older, best, timer
     return peaks

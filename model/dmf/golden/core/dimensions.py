@@ -22,11 +22,12 @@ GAIN_FRACTION = 10
 
 PREAMBLE_SYMBOLS = 64
 MIXED_W = 16
-DETECTOR_LATENCY = 13  # clocks from a word to the verdict on it
+DETECTOR_LATENCY = 14  # clocks from a word to the verdict on it
 
 SOFT_W = 16
 LEVEL_SHIFT = 9  # log2 of a level in the slicer's codes
 ERROR_W = 12
+CORNER_LEVELS = 10  # |I| + |Q| beyond which a symbol shows its phase even through a closed eye
 MOST_MISMATCHES = 24  # of a preamble's 128 signs, for it to confirm the frame
 
 UPDATE_SYMBOLS = 32  # in a block: taps, feedback and timing change only between blocks
@@ -78,6 +79,7 @@ class Dimensions(NamedTuple):
     mixer_taps: int
     mixer_shift: int
     peak_hold_words: int
+    preamble_reach: int  # samples from a preamble's first window to the word that ends its peak's hold
     gain_numerator: int  # over the detector's level, gives the gain that brings a signal to `CONVERTER_RMS`
     timing_shift: int  # keeps the timing loop's gain the same for any carrier
     plan_offset: int  # clocks from a block's kick to the plan that follows from it
@@ -119,7 +121,8 @@ def dimensions(link: LinkConfig) -> Dimensions:
     block = UPDATE_SYMBOLS * words
     job_blocks = math.ceil((job_clocks + SEARCH_STEPS * trial_clocks) / (block - 1))
     hold = (span // 2 + 2) * words
-    detection = PREAMBLE_SYMBOLS * words + geometry.rows + hold + DETECTOR_LATENCY
+    reach = (PREAMBLE_SYMBOLS - 1) * per_symbol + (mixer.shape[1] + link.tap_count) // 2 + LANES * (hold - 1)
+    detection = reach // LANES + DETECTOR_LATENCY
     return Dimensions(
         symbol_words=words,
         span_symbols=span,
@@ -127,11 +130,12 @@ def dimensions(link: LinkConfig) -> Dimensions:
         mixer_taps=mixer.shape[1],
         mixer_shift=mixer_shift,
         peak_hold_words=hold,
+        preamble_reach=reach,
         gain_numerator=round(mixed_mean * PREAMBLE_SYMBOLS // 2 * words) << GAIN_FRACTION,
         timing_shift=min(max(round(math.log2(0.25 / radians_per_sample)), -2), 2),
         plan_offset=CHUNKS * words,
         job_blocks=job_blocks,
-        delay_words=detection + (job_blocks + 1) * (block + 1) + (20 + per_symbol // 2) * words,
+        delay_words=detection + (job_blocks + 1) * (block + 1) + (24 + per_symbol // 2) * words,
         feature_words=geometry.block_words,
         rescore_lead=(job_blocks + 1) * (block + 1) + 8,
     )

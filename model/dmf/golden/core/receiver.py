@@ -32,7 +32,9 @@ class Core:
         self._link, self._network = link, required(model.integer, link)
         self.settings, self.size = settings, d.dimensions(link)
         self._detector = Detector(link, self.size, settings.preamble)
-        self._tracker = Tracker(self.size, settings.qam_code, settings.preamble, settings.mode == Mode.ADAPTIVE)
+        self._tracker = Tracker(
+            self.size, settings.qam_code, settings.preamble, settings.mode == Mode.ADAPTIVE
+        )
         self._controller = Controller(link, self.size, settings, self._tracker)
         self._clock = 0
         self._odd_samples = np.zeros(0, np.int16)
@@ -82,14 +84,18 @@ class Core:
         period, full, clock = len(self._feature_block), LANES * self.size.feature_words, self._clock
         while len(codes):
             filled = LANES * clock % period
+            if not filled:
+                due = clock + self.size.feature_words + d.PREDICTION_DEADLINE
+                self._rescores.append((due - self.size.rescore_lead, True))
             count = min(len(codes), (full if filled < full else period) - filled)
             self._feature_block[filled : filled + count] = codes[:count]
             codes, clock = codes[count:], clock + count // LANES
             if filled + count == full:
                 self.features = block_features(self._link, self._feature_block)
                 due = clock + d.PREDICTION_DEADLINE
-                self._predictions.append((due, np.concatenate(self._network.predict(self.features), axis=1).T))
-                self._rescores.append((max(due - self.size.rescore_lead, clock), True))
+                self._predictions.append(
+                    (due, np.concatenate(self._network.predict(self.features), axis=1).T)
+                )
 
     def _listen(self, codes: IntArray) -> None:
         centred, detections = self._detector.push(codes)

@@ -9,7 +9,6 @@ from dmf.golden.core.state import LOCKED
 from dmf.golden.formats import FEEDBACK, FEEDBACK_TAPS, saturate
 from dmf.link.arrays import IntArray
 
-CORNER_LEVELS = 10  # |I| + |Q| beyond which a symbol's phase is trusted before lock
 _TAIL_SHIFT = FEEDBACK.fraction - d.LEVEL_SHIFT
 
 
@@ -52,7 +51,7 @@ def slice_block(size: d.Dimensions, slicer: Any, block: Any, filtered: IntArray,
         slicer.strength += abs(forward_i) + abs(forward_q)
         if block.state == LOCKED or slicer.qam_code == 0:
             slicer.phase += error_q * _sign(i) - error_i * _sign(q)
-        elif abs(i) + abs(q) > CORNER_LEVELS << d.LEVEL_SHIFT:
+        elif abs(i) + abs(q) > d.CORNER_LEVELS << d.LEVEL_SHIFT:
             slicer.phase += 2 * (q * _sign(i) - i * _sign(q))
 
         symbol = out[k]

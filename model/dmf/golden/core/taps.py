@@ -29,7 +29,9 @@ def refine(master: IntArray, samples: IntArray, signs: IntArray, step: int, stri
             for_q[n] += sign_q * window[n]
     for axis in range(2):
         for n in range(count):
-            master[axis, n] = np.int32(master[axis, n] - (gradient[axis, n] << step) << _SPARE_BITS) >> _SPARE_BITS
+            master[axis, n] = (
+                np.int32(master[axis, n] - (gradient[axis, n] << step) << _SPARE_BITS) >> _SPARE_BITS
+            )
 
 
 @numba.njit(cache=True, nogil=True)

@@ -33,7 +33,10 @@ class Tracker:
         count = size.span_symbols * self._stride
         self._records = np.zeros(1, TRACKER), np.zeros(1, SLICER), np.zeros(2, BLOCK)
         self._state, self._slicer, self._blocks = self._records[0][0], self._records[1][0], self._records[2]
-        self._master, self._offered = np.zeros((2, count), np.int32), np.zeros((count + FEEDBACK_TAPS, 2), int)
+        self._master, self._offered = (
+            np.zeros((2, count), np.int32),
+            np.zeros((count + FEEDBACK_TAPS, 2), int),
+        )
         self._banks = np.zeros((2, 2, count), np.int32)
         self._blocks["base"] = LANES, LANES + d.UPDATE_SYMBOLS * self._stride
         self._blocks["position"] = -1
@@ -140,7 +143,9 @@ def _refine_feedback(state: Any, slicer: Any) -> None:
 
 
 @numba.njit(cache=True, nogil=True)
-def _plan(size: d.Dimensions, state: Any, slicer: Any, block: Any, master: IntArray, offered: IntArray) -> None:
+def _plan(
+    size: d.Dimensions, state: Any, slicer: Any, block: Any, master: IntArray, offered: IntArray
+) -> None:
     strong = slicer.strength >= d.WEAKEST_BLOCK
     counts = state.state != SEARCHING and not state.settling
     phase = saturate(slicer.phase << 2 >> 2 - size.timing_shift, d.PHASE_W) if counts and strong else 0
@@ -160,7 +165,9 @@ def _plan(size: d.Dimensions, state: Any, slicer: Any, block: Any, master: IntAr
     half_length = 0
     while state.error_power >> 2 * half_length + 1:
         half_length += 1
-    gear = (state.age >= d.YOUNG_AGE) + (state.age >= d.MATURE_AGE) + (state.age == d.OLD_AGE) if locked else 0
+    gear = (
+        (state.age >= d.YOUNG_AGE) + (state.age >= d.MATURE_AGE) + (state.age == d.OLD_AGE) if locked else 0
+    )
     state.step = max(half_length - d.STEP_OFFSET - gear, 0)
     block.state = state.state
     for lag in range(FEEDBACK_TAPS):

@@ -1,0 +1,73 @@
+// The four sets of taps that the guard chooses from, and the host's view of those in use.
+module dmf_candidates
+  import dmf_formats_pkg::*, dmf_core_pkg::*, dmf_core_types_pkg::*;
+(
+    input logic clk,
+    input logic row_valid,  // the taps in use
+    input row_index_t row_index,
+    input row_t row,
+    input logic hold_current,
+    input logic predicted_valid,
+    input row_index_t predicted_index,
+    input row_t predicted_row,
+    input logic filling_half,  // a prediction arrives while the guard may be reading the last
+
+    input tap_index_t host_index,
+    input logic host_write,
+    input pair_t host_pair,
+    output pair_t host_read_pair,  // four clocks after its index
+
+    input source_t source,
+    input logic source_half,
+    input tap_index_t candidate_index,
+    output pair_t candidate  // three clocks after its index
+);
+  row_t rows[4], shown_row, chosen_row;
+  row_index_t read_address, host_address;
+  logic [1:0][1:0] lanes;
+  logic [1:0] host_lane;
+  pair_t [1:0] shown;
+
+  assign read_address = row_index_t'(candidate_index >> 2);
+  assign host_address = row_index_t'(host_index >> 2);
+
+  dmf_tap_ram current (
+      .write_lanes({LANES{row_valid && !hold_current}}),
+      .write_address(row_index),
+      .write_row(row),
+      .read_row(rows[SOURCE_CURRENT]),
+      .*
+  );
+  dmf_tap_ram #($bits(row_index_t) + 1) predicted (
+      .clk,
+      .write_lanes({LANES{predicted_valid}}),
+      .write_address({filling_half, predicted_index}),
+      .write_row(predicted_row),
+      .read_address({source_half, read_address}),
+      .read_row(rows[SOURCE_PREDICTED])
+  );
+  dmf_tap_ram override (
+      .write_lanes(LANES'(host_write) << host_index[1:0]),
+      .write_address(host_address),
+      .write_row({LANES{host_pair}}),
+      .read_row(rows[SOURCE_OVERRIDE]),
+      .*
+  );
+  dmf_tap_ram in_use (
+      .clk,
+      .write_lanes({LANES{row_valid}}),
+      .write_address(row_index),
+      .write_row(row),
+      .read_address(host_address),
+      .read_row(shown_row)
+  );
+
+  always_ff @(posedge clk) begin
+    rows[SOURCE_MATCHED] <= MATCHED_ROWS[read_address];
+    lanes <= {lanes[0], candidate_index[1:0]};
+    chosen_row <= rows[source];
+    candidate <= chosen_row[lanes[1]];
+    host_lane <= host_index[1:0];
+    {host_read_pair, shown} <= {shown, shown_row[host_lane]};
+  end
+endmodule

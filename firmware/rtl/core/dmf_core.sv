@@ -1,0 +1,170 @@
+// The receiver around the FIR and the feature engine: four samples on every clock in, symbols out.
+// It equals dmf.golden.core bit for bit. docs/core.md has the algorithm and the timing.
+module dmf_core
+  import dmf_formats_pkg::*, dmf_core_pkg::*, dmf_core_types_pkg::*;
+(
+    input logic clk,
+    input logic rst,  // for 1,024 clocks or more, so that silence flushes the detector
+    input logic [SAMPLE_WORD_W-1:0] adc_data,
+    input logic adc_valid,  // the first starts the core; after it, a word that is not valid is silence
+
+    // These stand while rst is low.
+    input logic [1:0] mode,
+    input logic [1:0] qam,
+    input logic [$bits(preamble_t)-1:0] preamble,
+
+    input logic [8:0] tap_address,  // taps, then feedback
+    input logic tap_write,  // to the override
+    input logic [2*TAP_W-1:0] tap_write_data,
+    output logic [2*TAP_W-1:0] tap_read_data,  // of the taps in use, four clocks after the address
+
+    output logic [VALUE_WORD_W-1:0] m_axis_features_tdata,
+    output logic m_axis_features_tvalid,
+    input logic m_axis_features_tready,
+    input logic [TAP_ROW_W-1:0] s_axis_taps_tdata,
+    input logic s_axis_taps_tvalid,
+
+    output logic symbol_valid,
+    output logic [SOFT_W-1:0] symbol_i,
+    output logic [SOFT_W-1:0] symbol_q,
+    output logic [5:0] symbol_label,
+    output logic [19:0] symbol_position,
+    output logic symbol_locked,
+
+    output logic locked,
+    output logic [1:0] tap_source,
+    output logic [31:0] error_power,
+    output logic [15:0] clock_rate,
+    output logic fir_error,  // a kernel refused a word, or the FIR was late or saw a bank written in use
+    output logic prediction_late
+);
+  logic reset;  // falls on the clock at which `codes` is word 0
+  logic [SAMPLE_WORD_W-1:0] codes;
+
+  always_ff @(posedge clk) begin
+    reset <= rst || (reset && !adc_valid);
+    codes <= adc_valid && !rst ? adc_data : '0;
+  end
+
+  word_t centred, scaled;
+  gain_t gain, stored_gain;
+  logic peak;
+  logic [LEVEL_SUM_W-1:0] peak_level;
+
+  dmf_dc_block dc_block (.*);
+  dmf_detector detector (.*);
+  dmf_gain gain_stage (.*);
+
+  logic symbol_starts, bank, kick, plan, adapts, row_valid, blended_valid;
+  logic [1:0] lane, kick_lane;
+  logic [BLEND_W-1:0] blend;
+  logic [STEP_W-1:0] step;
+  index_t start_index;
+  offset_t jump;
+  offer_t offer;
+  block_t planned;
+  negative_t [UPDATE_SYMBOLS-1:0] error_signs;
+  row_index_t row_index, blended_index, offered_index;
+  row_t row, blended, offered_row;
+
+  dmf_scheduler scheduler (.start(symbol_starts), .index(start_index), .*);
+  dmf_tap_engine tap_engine (.adopt(offer.adopt), .feedback(planned.feedback), .*);
+  dmf_interpolator interpolator (.*);
+
+  logic [FIR_IN_W-1:0] fir_in;
+  logic [FIR_OUT_W-1:0] fir_out;
+  logic fir_ready, filtered_valid, unused_padding;
+
+  always_ff @(posedge clk) begin
+    for (int n = 0; n < LANES; n++) fir_in[FIR_IN_SAMPLES+n*SAMPLE_W+:SAMPLE_W] <= SAMPLE_W'(scaled[n]);
+    fir_in[FIR_IN_START] <= symbol_starts;
+    fir_in[FIR_IN_LANE+:FIR_IN_LANE_W] <= lane;
+    fir_in[FIR_IN_BANK] <= bank;
+    fir_in[FIR_IN_WRITE] <= blended_valid;
+    fir_in[FIR_IN_WRITE_BANK] <= !bank;
+    fir_in[FIR_IN_SPARE+:FIR_IN_SPARE_W] <= '0;
+    fir_in[FIR_IN_ROW+:FIR_IN_ROW_W] <= FIR_IN_ROW_W'(blended_index);
+    fir_in[FIR_IN_TAG+:FIR_IN_TAG_W] <= FIR_IN_TAG_W'(start_index);
+    fir_in[FIR_IN_TAPS+:TAP_ROW_W] <= blended;
+  end
+
+  dmf_fir fir (
+      .ap_clk(clk),
+      .ap_rst_n(!rst),
+      .s_axis_TDATA(fir_in),
+      .s_axis_TVALID(1'b1),
+      .s_axis_TREADY(fir_ready),
+      .m_axis_TDATA(fir_out),
+      .m_axis_TVALID(filtered_valid),
+      .m_axis_TREADY(1'b1)
+  );
+  assign unused_padding = ^{fir_out[FIR_OUT_W-1:FIR_OUT_TAG+$bits(index_t)], tap_address};
+
+  logic valid, summed, sums_late, preamble_came, confirmed;
+  logic [5:0] label;
+  index_t index;
+  state_t state;
+  position_t position;
+  soft_t forward, symbol;
+  point_t decision;
+  sums_t sums;
+  feedback_t offered_feedback;
+
+  dmf_slicer slicer (
+      .filtered_index(fir_out[FIR_OUT_TAG+:$bits(index_t)]),
+      .filtered_i(fir_out[FIR_OUT_I+:FIR_OUT_I_W]),
+      .filtered_q(fir_out[FIR_OUT_Q+:FIR_OUT_Q_W]),
+      .*
+  );
+  dmf_meter meter (.*);
+  dmf_planner planner (.mode(mode_t'(mode)), .*);
+
+  logic [SAMPLE_WORD_W-1:0] block_word;
+  logic block_valid, features_ready, rescore, prediction_due;
+  row_index_t predicted_index;
+
+  dmf_prediction_timer prediction_timer (.predicted_valid(s_axis_taps_tvalid), .*);
+  dmf_features features (
+      .ap_clk(clk),
+      .ap_rst_n(!rst),
+      .s_axis_TDATA(block_word),
+      .s_axis_TVALID(block_valid),
+      .s_axis_TREADY(features_ready),
+      .m_axis_TDATA(m_axis_features_tdata),
+      .m_axis_TVALID(m_axis_features_tvalid),
+      .m_axis_TREADY(m_axis_features_tready)
+  );
+
+  logic keep, start, source_half, filling_half, hold_current;
+  logic [SUM_W-1:0] error;
+  logic signed [SCORE_W-1:0] sample;
+  source_t source, adopted_source;
+  offset_t timing, anchor_jump;
+  position_t anchor_position;
+  tap_index_t candidate_index;
+  store_index_t sample_index;
+  pair_t candidate;
+
+  dmf_controller controller (.mode(mode_t'(mode)), .tap_source(adopted_source), .*);
+  dmf_anchor anchor (.last_jump(jump), .jump(anchor_jump), .position(anchor_position), .*);
+  dmf_preamble_store preamble_store (.gain(stored_gain), .*);
+  dmf_guard guard (.feedback(offered_feedback), .*);
+  dmf_candidates candidates (
+      .predicted_valid(s_axis_taps_tvalid),
+      .predicted_row(s_axis_taps_tdata),
+      .host_index(tap_index_t'(tap_address)),
+      .host_write(tap_write && tap_address < 9'(TAPS + FEEDBACK_TAPS)),
+      .host_pair(tap_write_data),
+      .host_read_pair(tap_read_data),
+      .*
+  );
+  assign tap_source = adopted_source;
+
+  always_ff @(posedge clk) begin
+    symbol_valid <= valid && state != SEARCHING;
+    {symbol_q, symbol_i} <= symbol;
+    {symbol_label, symbol_position, symbol_locked} <= {label, position, state == LOCKED};
+    fir_error <= !reset && (sums_late || (filtered_valid && fir_out[FIR_OUT_FAULT])
+        || (fir_in[FIR_IN_START] && !fir_ready) || (block_valid && !features_ready));
+  end
+endmodule

@@ -1,0 +1,27 @@
+// Holds the samples back while the guard scores a preamble, then brings them to the level that it assumed.
+// With the DC block's three clocks, the delay is DELAY_WORDS.
+module dmf_gain
+  import dmf_formats_pkg::*, dmf_core_pkg::*, dmf_core_types_pkg::*;
+(
+    input logic clk,
+    input logic reset,
+    input word_t centred,
+    input gain_t gain,
+    output word_t scaled
+);
+  localparam int HALF = 1 << (GAIN_FRACTION - 1);
+  if (GAIN_SWITCH != 4) begin : g_check
+    $error("the controller's two registers and these two set when a gain takes effect");
+  end
+
+  word_t delayed;
+  int products[LANES];
+
+  dmf_delay #($bits(word_t), DELAY_WORDS - 5) line (.clk, .reset, .in(centred), .out(delayed));
+
+  always_ff @(posedge clk)
+    for (int lane = 0; lane < LANES; lane++) begin
+      products[lane] <= delayed[lane] * $signed({1'b0, gain});
+      scaled[lane] <= sample_t'(saturate((products[lane] + HALF) >>> GAIN_FRACTION, CENTRED_W));
+    end
+endmodule

@@ -1,0 +1,133 @@
+// Once a block, a step on each clock after `plan`: the timing loop, lock, the feedback taps and the LMS step.
+// It takes the sums of one block, and plans the next but one.
+module dmf_planner
+  import dmf_formats_pkg::*, dmf_core_pkg::*, dmf_core_types_pkg::*;
+(
+    input logic clk,
+    input logic reset,
+    input mode_t mode,
+    input logic [1:0] qam,
+    input logic plan,
+    input logic summed,
+    input sums_t sums,
+    input logic preamble_came,
+    input offer_t offer,  // from the clock after `plan`; its jump and position from the sixth
+    input feedback_t offered_feedback,
+
+    output block_t planned,
+    output offset_t jump,
+    output logic [BLEND_W-1:0] blend,
+    output logic adapts,
+    output logic [STEP_W-1:0] step,
+    output logic locked,
+    output logic confirmed,
+    output logic [31:0] error_power,
+    output logic [15:0] clock_rate,
+    output logic sums_late
+);
+  localparam int MASTER_W = FEEDBACK_W + FEEDBACK_EXTRA;
+  localparam int WEAK_POWER = UPDATE_SYMBOLS << (2 * ERROR_W - 1);  // alone, feedback can look like a signal
+  typedef logic signed [MASTER_W-1:0] master_t;
+  typedef logic [$clog2(OLD_AGE+1)-1:0] age_t;
+
+  logic [7:1] after;
+  state_t state;
+  master_t [FEEDBACK_TAPS-1:0] feedback_i, feedback_q;
+  logic signed [PHASE_W-1:0] phase;
+  logic signed [RATE_W-1:0] rate;
+  logic [TIMING_FRACTION-1:0] fraction;
+  logic signed [1:0] carry;
+  logic [31:0] power, relative;
+  logic [$clog2(SETTLE_BLOCKS+1)-1:0] settling;
+  logic [$clog2(WINDOW_BLOCKS)-1:0] blocks;
+  logic [4:0] half_length, lowering;
+  age_t age;
+  logic fresh, counts, is_strong, window_ends, judged, eye_open;
+
+  function automatic logic [4:0] half_length_of(logic [31:0] value);
+    logic [4:0] length = '0;
+    for (int n = 0; n < 16; n++) if (2'(value >> (2 * n + 1)) != 0) length = 5'(n + 1);
+    return length;
+  endfunction
+
+  assign locked = state == LOCKED;
+  assign blend = fraction[TIMING_FRACTION-1-:BLEND_W];
+  assign clock_rate = 16'(rate >>> (TIMING_FRACTION - CLOCK_RATE_FRACTION));
+
+  always_ff @(posedge clk) begin
+    after <= {after[6:1], plan};
+    fresh <= summed || (fresh && !plan);
+    sums_late <= plan && !fresh;
+    is_strong <= sums.strength >= $bits(sums.strength)'(WEAKEST_BLOCK);
+    counts <= state != SEARCHING && settling == 0;
+
+    if (plan) begin
+      phase <= counts && is_strong ? PHASE_W'(saturate(int'(sums.phase) <<< 2 >>> (2 - TIMING_SHIFT), PHASE_W)) : '0;
+      confirmed <= preamble_came;
+      window_ends <= counts && blocks == $bits(blocks)'(WINDOW_BLOCKS - 1);
+      if (settling != 0) settling <= settling - 1'b1;
+      if (counts) begin
+        power  <= power + (is_strong ? 32'(sums.power) : WEAK_POWER);
+        blocks <= blocks + 1'b1;
+      end
+      for (int lag = 0; lag < FEEDBACK_TAPS; lag++)
+        if (adapts) begin
+          feedback_i[lag] <= feedback_i[lag] + (master_t'(sums.gradient[lag].i) <<< step);
+          feedback_q[lag] <= feedback_q[lag] + (master_t'(sums.gradient[lag].q) <<< step);
+        end
+    end
+    if (after[1]) begin
+      rate <= RATE_W'(saturate(int'(rate) - (int'(phase) <<< INTEGRAL_SHIFT), RATE_W));
+      relative <= qam[1] ? power : qam[0] ? power >> 2 : power >> 4;
+      if (window_ends) {error_power, power, judged} <= {power, 32'd0, 1'b1};
+    end
+    if (after[2]) begin
+      {carry, fraction} <= (TIMING_FRACTION + 2)'(int'(fraction) + int'(rate) - (int'(phase) <<< PROPORTIONAL_SHIFT));
+      if (window_ends) begin
+        if (locked) state <= relative >= UNLOCK_POWER ? SEARCHING : LOCKED;
+        else if (relative < LOCK_POWER) state <= LOCKED;
+        else if (age == age_t'(OLD_AGE)) state <= SEARCHING;
+        if (age != age_t'(OLD_AGE)) age <= age + 1'b1;
+      end
+    end
+    if (after[3] && offer.adopt) begin
+      for (int lag = 0; lag < FEEDBACK_TAPS; lag++) begin
+        feedback_i[lag] <= master_t'(offered_feedback[lag].i) <<< FEEDBACK_EXTRA;
+        feedback_q[lag] <= master_t'(offered_feedback[lag].q) <<< FEEDBACK_EXTRA;
+      end
+      eye_open <= offer.eye_open;
+      age <= offer.refine_hard ? '0 : age_t'(MATURE_AGE);
+      settling <= $bits(settling)'(SETTLE_BLOCKS);
+      {power, blocks, judged} <= '0;
+      if (offer.anchor) begin
+        {carry, fraction} <= '0;
+        if (state == TRAINING) rate <= '0;  // it never locked, so its clock offset means nothing
+        if (state == SEARCHING) state <= TRAINING;
+      end
+    end
+    if (after[4]) begin
+      adapts <= mode == MODE_ADAPTIVE && (locked || (state == TRAINING && eye_open)) && is_strong && judged;
+      half_length <= half_length_of(error_power);
+      if (!locked || age < age_t'(YOUNG_AGE)) lowering <= 5'(STEP_OFFSET);
+      else if (age < age_t'(MATURE_AGE)) lowering <= 5'(STEP_OFFSET + 1);
+      else lowering <= age == age_t'(OLD_AGE) ? 5'(STEP_OFFSET + 3) : 5'(STEP_OFFSET + 2);
+      planned.state <= state;
+      for (int lag = 0; lag < FEEDBACK_TAPS; lag++)
+        planned.feedback[lag] <= {
+          FEEDBACK_W'(feedback_q[lag] >>> FEEDBACK_EXTRA), FEEDBACK_W'(feedback_i[lag] >>> FEEDBACK_EXTRA)
+        };
+    end
+    if (after[5]) step <= half_length > lowering ? STEP_W'(half_length - lowering) : '0;
+    if (after[7]) begin
+      jump <= offset_t'(carry) + (offer.adopt ? offer.jump : '0);
+      planned.moves_frame <= offer.adopt && offer.anchor;
+      planned.position <= offer.position;
+    end
+
+    if (reset) begin
+      state <= SEARCHING;
+      {after, fresh, sums_late, planned, jump, adapts, confirmed, error_power} <= '0;
+      {feedback_i, feedback_q, rate, fraction, settling, judged} <= '0;
+    end
+  end
+endmodule

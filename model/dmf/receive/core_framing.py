@@ -1,0 +1,133 @@
+"""From the core's symbol stream to a receiver's output: one value a period, from the first known symbol."""
+
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from dmf.golden.core import dimensions as d
+from dmf.golden.core.settings import symbol_scale
+from dmf.golden.formats import LANES
+from dmf.link.config import LinkConfig
+from dmf.link.qam import constellation, nearest_labels
+from dmf.receive.diagnosis import check_payload
+from dmf.receive.known import Known
+from dmf.receive.output import Output
+
+# The most by which the core's lock flag trails the symbols that it was judged on.
+LOCK_SYMBOLS = (d.SETTLE_BLOCKS + d.WINDOW_BLOCKS + 3) * d.UPDATE_SYMBOLS
+_EARLY_SYMBOLS = 4 * d.UPDATE_SYMBOLS  # the most by which a newly found frame's count starts before it
+_FAILING_SYMBOLS = 16
+
+
+class Framer:
+    """Holds symbols back until it is known whether the core was in lock on them, and zeroes them if not.
+
+    Slots count symbol periods from the capture's start, which is `first_sample` samples into the core's input.
+    """
+
+    def __init__(
+        self, link: LinkConfig, size: d.Dimensions, known: Known, output: Output, first_sample: int
+    ) -> None:
+        self._link, self._known, self._output, self._first_sample = link, known, output, first_sample
+        self._step = link.samples_per_symbol
+        self._lag_samples = LANES * size.delay_words + 4 * d.UPDATE_SYMBOLS * self._step
+        self._hold = 3 * size.job_blocks * d.UPDATE_SYMBOLS  # the guard may find a frame this late
+        self._values, self._locked = np.zeros(0, np.complex64), np.zeros(0, bool)
+        self._first_slot = 0  # of those that are held
+        self._next_sample, self._next_position = -link.tap_count, -1
+        self._frame_starts: list[tuple[int, int]] = []  # slot and sample
+        self.found_preamble = self.started = False
+
+    def add(self, symbols: Any, samples_played: int) -> None:
+        self._place(symbols)
+        self._skip_to(samples_played - self._lag_samples)
+        self._release(len(self._values) - self._hold)
+
+    def finish(self, symbols: Any, length: int) -> None:
+        end = length - self._link.tap_count + self._step // 2
+        self._place(symbols[symbols["sample"] - self._first_sample < end])
+        self._skip_to(end)
+        self._release(len(self._values))
+
+    def _place(self, symbols: Any) -> None:
+        frame = self._link.frame_symbols
+        symbols = symbols[symbols["sample"] >= self._first_sample - self._link.tap_count]
+        advance = np.diff(symbols["position"])
+        breaks = ((advance != 1) & (advance != 1 - frame)) | (np.diff(symbols["sample"]) > self._step + 1)
+        for run in np.split(symbols, np.flatnonzero(breaks) + 1) if len(symbols) else []:
+            sample, position = int(run["sample"][0]) - self._first_sample, int(run["position"][0])
+            if self._skip_to(sample) or position != self._next_position:
+                self._found(sample, -position if position < frame - _EARLY_SYMBOLS else frame - position)
+            values = np.stack([run["i"], run["q"]], axis=1) * np.float32(1 / symbol_scale(self._link.qam))
+            self._append(values.view(np.complex64)[:, 0], run["locked"])
+            self._next_sample = int(run["sample"][-1]) - self._first_sample + self._step
+            self._next_position = (int(run["position"][-1]) + 1) % frame
+
+    def _found(self, sample: int, symbols_ahead: int) -> None:
+        """The count of a frame begins anew at `sample`, with the frame's start that many symbols ahead."""
+        while self._hold + symbols_ahead < 0 and self.started:
+            symbols_ahead += self._link.frame_symbols
+        if sample + symbols_ahead * self._step >= -self._link.tap_count:
+            self.found_preamble = True
+            slot = self._first_slot + len(self._values) + symbols_ahead
+            self._frame_starts = [start for start in self._frame_starts if start[0] < slot]
+            self._frame_starts.append((slot, sample + symbols_ahead * self._step))
+
+    def _skip_to(self, sample: int) -> int:
+        count = max(round((sample - self._next_sample) / self._step), 0)
+        self._append(np.zeros(count, np.complex64), np.zeros(count, bool))
+        self._next_sample += count * self._step
+        return count
+
+    def _append(self, values: Any, locked: Any) -> None:
+        self._values = np.concatenate([self._values, values])
+        self._locked = np.concatenate([self._locked, locked])
+
+    def _release(self, count: int) -> None:
+        if count <= 0:
+            return
+        values = np.where(self._trusted(), self._values, 0)[:count]
+        first, self._first_slot = self._first_slot, self._first_slot + count
+        self._values, self._locked = self._values[count:], self._locked[count:]
+        if not self.started:
+            values, first = self._from_first_frame(values, first)
+        while self.started and self._frame_starts and self._frame_starts[0][0] < self._first_slot:
+            before = max(self._frame_starts.pop(0)[0] - first, 0)
+            self._output.emit(values[:before])
+            self._output.scoreboard.restart()
+            values, first = values[before:], first + before
+        if self.started:
+            self._output.emit(values)
+
+    def _from_first_frame(self, values: Any, first: int) -> tuple[Any, int]:
+        """Begin the output at the start of the frame that the first lock belongs to, if it has come."""
+        if not values.any() or not self._frame_starts:
+            return values, first
+        lock = first + int(np.flatnonzero(values)[0])
+        while len(self._frame_starts) > 1 and self._frame_starts[1][0] <= lock + _EARLY_SYMBOLS:
+            del self._frame_starts[0]
+        slot, self._output.start_sample = self._frame_starts[0]
+        if slot >= self._first_slot:
+            return values, first
+        self.started = True
+        values = np.pad(values, (max(first - slot, 0), 0))[max(slot - first, 0) :]
+        head = np.concatenate([values, self._values])[: self._known.train + 256]
+        if len(self._known.symbols) == self._known.train and head.all():
+            check_payload(self._link, head, self._known.preamble)
+        return values, slot
+
+    def _trusted(self) -> Any:
+        """Lock counts from the symbols that won it, up to the first of those that lost it."""
+        locked = np.pad(self._locked, (0, LOCK_SYMBOLS), "edge")
+        trusted = locked[LOCK_SYMBOLS:]
+        trusted = trusted | self._locked
+        points = constellation(self._link)
+        limit = np.abs(points.real).min() ** 2 / 2
+        for loss in np.flatnonzero(locked[:-1] & ~locked[1:]) + 1:
+            begin = max(loss - LOCK_SYMBOLS, 0)
+            last = np.pad(self._values[begin:loss], (0, _FAILING_SYMBOLS))
+            errors = np.abs(last - points[nearest_labels(self._link, last)]) ** 2
+            failing = sliding_window_view(errors, _FAILING_SYMBOLS).mean(axis=1) > limit
+            trusted[begin + int(failing.argmax()) : loss] = False
+        return trusted

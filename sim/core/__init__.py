@@ -1,0 +1,1 @@
+"""Benches that hold the whole receiver, through `dmf_top`, to the golden model."""

@@ -1,0 +1,58 @@
+"""The cocotb side: resets and configures `dmf_top`, plays each folder under $DMF_PLAYS, saves the registers."""
+
+import json
+import os
+from pathlib import Path
+
+import cocotb
+from cocotb.clock import Clock
+from cocotb.triggers import ClockCycles, FallingEdge, RisingEdge, with_timeout
+
+from sim.fabric.registers import Registers
+
+ADC_PERIOD_PS = 3244
+STATUS = ("locked", "tap_source", "error_power", "clock_rate", "bits", "bit_errors", "dropped_symbols")
+FLAGS = ("fir_error", "prediction_late")
+LOGS = ("symbols.txt", "stream.txt", "adoptions.txt")
+
+
+@cocotb.test()
+async def plays(dut):
+    for signal in (dut.s_axi_aresetn, dut.adc_resetn, dut.playing):
+        signal.value = 0
+    Clock(dut.adc_clk, ADC_PERIOD_PS, "ps", impl="gpi").start()
+    Clock(dut.s_axi_aclk, int(os.environ["BUS_PERIOD_PS"]), "ps", impl="gpi").start()
+    registers = Registers(dut)
+    await ClockCycles(dut.s_axi_aclk, 8)
+    dut.s_axi_aresetn.value = 1
+    for folder in sorted(Path(os.environ["DMF_PLAYS"]).iterdir()):
+        await _play(dut, registers, folder)
+
+
+async def _play(dut, registers, folder):
+    setup = json.loads((folder / "setup.json").read_text())
+    dut.adc_resetn.value, dut.stall_clocks.value = 0, setup["stall_clocks"]
+    await ClockCycles(dut.adc_clk, 4, FallingEdge)
+    dut.adc_resetn.value = 1
+    await registers.settle()
+    await registers.write_array("preamble", setup["preamble"])
+    await registers.write_array("override", setup["override"])
+    await registers.write(mode=setup["mode"], qam=setup["qam"], own_preamble=1)
+    await registers.settle()
+
+    (folder / "words.bin").rename("words.bin")
+    await FallingEdge(dut.adc_clk)
+    dut.playing.value = 1
+    await with_timeout(RisingEdge(dut.played), (setup["words"] + 100) * ADC_PERIOD_PS, "ps")
+    names = FLAGS
+    if setup["tap_words"]:
+        await registers.command("latch")
+        names += STATUS
+    found = {name: await registers.read(name) for name in names}
+    found["taps"] = await registers.read_array("taps", setup["tap_words"])
+    await FallingEdge(dut.adc_clk)
+    dut.playing.value = 0
+    await ClockCycles(dut.adc_clk, 2, FallingEdge)
+    (folder / "registers.json").write_text(json.dumps(found))
+    for name in LOGS:
+        (folder / name).write_bytes(Path(name).read_bytes())

@@ -1,0 +1,126 @@
+"""Plays converter codes through the simulated `dmf_top` and compares all that it shows with the golden core."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+
+from dmf.golden.core.dimensions import UPDATE_SYMBOLS, WINDOW_BLOCKS, dimensions
+from dmf.golden.core.receiver import Core
+from dmf.golden.core.settings import Settings
+from dmf.golden.formats import LANES
+from dmf.golden.prbs_checker import PrbsChecker
+from dmf_hls.catalogue import CORE_KERNELS
+from firmware.sources import write_sources
+from sim.runner import simulate
+
+FIELDS = ("i", "q", "label", "locked", "position")
+_DRAIN_WORDS = 4000  # for the output queue to empty
+
+
+@dataclass(frozen=True)
+class Play:
+    """One run from reset. A `cut` one ends with the next reset, in mid-frame; any other ends in silence."""
+
+    settings: Settings
+    codes: np.ndarray
+    stall_clocks: int = 0
+    cut: bool = False
+
+
+@dataclass(frozen=True)
+class Outcome:
+    golden: np.ndarray
+    simulated: np.ndarray  # (symbols, FIELDS)
+    stream: np.ndarray  # (symbols, 2), as the output port gave them
+    adoptions: np.ndarray  # (count, 2): the clock of the first symbol with new taps, and their source
+    registers: dict
+
+
+def run(design, plays, bus_period_ps=10_000, latencies=None):
+    """One `Outcome` for each play. Raises AssertionError at the first difference."""
+    model = design.model("dmf")
+    stimuli = [_stimulus(design.link, play) for play in plays]
+    with TemporaryDirectory() as scratch:
+        folders = [Path(scratch, "plays", f"{number:03}") for number in range(len(plays))]
+        for folder, play, codes in zip(folders, plays, stimuli, strict=True):
+            _write(design.link, folder, play, codes)
+        simulate(
+            "core_bench",
+            "sim.core.bench",
+            [*write_sources(model, Path(scratch)), "sim/core/core_bench.sv"],
+            kernels=[kernel.name for kernel in CORE_KERNELS],
+            latencies=latencies,
+            env={"DMF_PLAYS": folders[0].parent, "BUS_PERIOD_PS": bus_period_ps},
+            design=design,
+        )
+        return [_checked(design, *run) for run in zip(folders, plays, stimuli, strict=True)]
+
+
+def _stimulus(link, play):
+    size = dimensions(link)
+    losing_lock = 3 * WINDOW_BLOCKS * UPDATE_SYMBOLS * size.symbol_words
+    silence = 0 if play.cut else LANES * (size.delay_words + losing_lock + _DRAIN_WORDS)
+    return np.pad(play.codes.astype(np.int16), (0, silence - len(play.codes) % -LANES))
+
+
+def _write(link, folder, play, codes):
+    settings = play.settings
+    folder.mkdir(parents=True)
+    codes.reshape(-1, LANES)[:, ::-1].astype(">i2").tofile(folder / "words.bin")
+    setup = {
+        "mode": settings.mode,
+        "qam": settings.qam_code,
+        "preamble": np.frombuffer(settings.preamble_word.to_bytes(64, "little"), "<u4").tolist(),
+        "override": [] if settings.override is None else settings.override.ravel().tolist(),
+        "words": len(codes) // LANES,
+        "stall_clocks": play.stall_clocks,
+        "tap_words": 0 if play.cut else 2 * (link.tap_count + 6),
+    }
+    (folder / "setup.json").write_text(json.dumps(setup))
+
+
+def _checked(design, folder, play, codes):
+    def log(name, columns):
+        return np.array((folder / name).read_text().split(), int).reshape(-1, columns)
+
+    core = Core(design.link, design.model("dmf"), play.settings)
+    outcome = Outcome(
+        core.push(codes),
+        log("symbols.txt", len(FIELDS)),
+        log("stream.txt", 2),
+        log("adoptions.txt", 2),
+        json.loads((folder / "registers.json").read_text()),
+    )
+    _check_symbols(outcome, folder.name)
+    expected = {"fir_error": 0, "prediction_late": 0}
+    if not play.cut and len(outcome.golden) == len(outcome.simulated):  # it has stopped, so registers stand
+        checker = PrbsChecker(design.link.with_qam(play.settings.qam))
+        checker.check(*(outcome.golden[name] for name in ("label", "position", "locked")))
+        expected |= {
+            name: getattr(core, name) for name in ("locked", "tap_source", "error_power", "clock_rate")
+        }
+        expected |= {"bits": checker.bits, "bit_errors": checker.errors}
+        if len(outcome.golden):
+            expected["taps"] = core.taps.ravel().tolist()
+        if not play.stall_clocks or outcome.registers["dropped_symbols"]:
+            expected["dropped_symbols"] = len(outcome.golden) - len(outcome.stream)
+    for name, value in expected.items():
+        assert outcome.registers[name] == value, f"play {folder.name}: {name} is {outcome.registers[name]}"
+    return outcome
+
+
+def _check_symbols(outcome, name):
+    golden = np.stack([outcome.golden[field] for field in FIELDS], axis=1)
+    count = min(len(golden), len(outcome.simulated))
+    wrong = np.flatnonzero((golden[:count] != outcome.simulated[:count]).any(axis=1))
+    assert not len(wrong), (
+        f"play {name}: symbol {wrong[0]:,} is {outcome.simulated[wrong[0]]}, not {golden[wrong[0]]} {FIELDS}"
+    )
+    assert count == len(golden), f"play {name}: {count:,} symbols came, not {len(golden):,}"
+    extra = len(outcome.simulated) - count
+    assert extra < 2000, f"play {name}: {extra:,} more symbols came than the golden model gives"
+    remaining = iter(outcome.simulated[:, :2].tolist())
+    assert all(word in remaining for word in outcome.stream.tolist()), f"play {name}: the output is corrupt"

@@ -1,0 +1,27 @@
+"""Converter codes for the core's benches."""
+
+import numpy as np
+
+from dmf.golden.core.settings import Mode, Settings, preamble_levels
+from dmf.golden.formats import convert
+from dmf.link.channels import band_limit
+from dmf.link.frame import frame_symbols
+from dmf.link.pulse import modulate
+from dmf.link.simulator import Simulator
+
+
+def settings_for(link, mode=Mode.ADAPTIVE, override=None):
+    return Settings(link.qam, preamble_levels(frame_symbols(link), link.qam), mode, override)
+
+
+def signal(link, symbols, lead=200, cutoff=0.9, esn0_db=30, ppm=0.0, rms=1000, dc=0, echo=0.0, seed=0):
+    """The link's own frames for that many symbols. The first preamble comes after `lead` of them."""
+    step = link.samples_per_symbol
+    channel = np.convolve(band_limit(link, cutoff), np.r_[1, np.zeros(step + 6), echo])
+    loop = modulate(link, frame_symbols(link))
+    wave = Simulator(link, channel, esn0_db, ppm, seed=seed).send(loop, symbols * step, -lead * step - 0.4)
+    return convert(wave * (rms / wave.std()) + dc)
+
+
+def noise(link, symbols, rms=30, seed=0):
+    return convert(np.random.default_rng(seed).normal(0, rms, symbols * link.samples_per_symbol))
