@@ -27,7 +27,8 @@ def make_device_tree(stock: Path, link: LinkConfig, work: Path) -> Path:
     template = Template((OVERLAY / "dmf.dtso").read_text())
     source, overlay, tree = work / "dmf.dtso", work / "dmf.dtbo", work / "system.dtb"
     source.write_text(template.substitute(symbol_rate_hz=round(link.symbol_rate_hz)))
-    subprocess.run(["dtc", "-I", "dts", "-O", "dtb", "-o", overlay, source], check=True)
+    # The interrupt parent comes from the bus in the stock tree, which dtc cannot see.
+    subprocess.run(["dtc", "-Wno-interrupts_property", "-O", "dtb", "-o", overlay, source], check=True)
     subprocess.run(["fdtoverlay", "-i", stock, "-o", tree, overlay], check=True)
     return tree
 

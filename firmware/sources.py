@@ -9,7 +9,7 @@ from dmf.link.frame import PAYLOAD_SEED, PRBS_LAGS, frame_symbols
 from dmf_hls import constants, flow
 from dmf_hls.catalogue import CORE_KERNELS
 from dmf_host.register_field import build_values
-from firmware import registers
+from firmware import core_package, registers
 
 TOP = "dmf_top"
 CELL = registers.ROOT / "firmware" / "zcu102" / "dmf_cell.v"
@@ -18,8 +18,6 @@ _FABRIC = registers.ROOT / "firmware" / "rtl" / "fabric"
 
 def write_sources(model: Model, folder: Path) -> list[Path]:
     """All of `dmf_top` in the order to compile it in, except dmf_formats_pkg and the kernels."""
-    from firmware import core_package
-
     package = folder / "dmf_core_pkg.sv"
     write_text(package, core_package.systemverilog(model.link))
     core = [registers.ROOT / source for source in core_package.SOURCES]
