@@ -15,12 +15,14 @@ from dmf.link.optical import esn0_db_at
 from dmf.link.simulator import Medium, Simulator
 
 PAPER_POWERS_DBM = (-20.0, 5.0)
+QUIET_ESN0_RANGE_DB = (28.0, 42.0)  # past the ceiling of the paper's link, which others may not have
 USUAL_ESN0_DB = (10.0, 30.0, 38.0)  # lowest, likeliest, highest: the less noise, the finer the taps must be
 WIDE_ESN0_RANGE_DB = (3.0, 45.0)
 QAM_ORDERS = (4, 16, 64)
 MOST_COMPRESSION = 0.15
 OWN_CHANNEL_SHARE = 0.6
 MOST_BACK_OFF_DB = 12.0
+_QUIET_SHARE = 0.2
 _WIDE_SHARE = 0.15
 _COMPRESSED_SHARE = 0.15
 _FULL_DRIVE_ESN0_DB = 24.0
@@ -61,6 +63,8 @@ def at_unit_gain(link: LinkConfig, channel: FloatArray) -> FloatArray:
 def paper_condition(link: LinkConfig, own: Sequence[FloatArray], rng: np.random.Generator) -> Condition:
     """The link's constellation at some received power, through a band limit or else one of `own` channels."""
     channel = own[rng.choice(len(own))] if own else paper_band_limit(link, rng)
+    if rng.random() < _QUIET_SHARE:
+        return Condition(link, channel, rng.uniform(*QUIET_ESN0_RANGE_DB))
     return Condition(link, channel, esn0_db_at(rng.uniform(*PAPER_POWERS_DBM)))
 
 

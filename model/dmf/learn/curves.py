@@ -12,8 +12,8 @@ from dmf.measure.plots import save_figure, styled
 
 _SMOOTHED_POINTS = 50
 _AXES = {
-    "paper": ("epoch", "EVM of the fresh block over the linear oracle's"),
-    "dmf": ("step", "EVM of the batch over the feedback oracle's"),
+    "paper": ("epoch", "EVM over the linear oracle's"),
+    "dmf": ("step", "EVM over the feedback oracle's"),
 }
 
 
