@@ -11,15 +11,25 @@ from pathlib import Path
 from dmf.link.errors import DmfError
 from firmware.paths import LUT_MEMORY, MULTIPORT_MEMORY_LUTS, LogicPath, Wiring
 
-# synth_xilinx with its LUT mapping replaced. Its own lets every path grow as slow as the slowest, to save
-# area, which says nothing of a path's least depth. `if -t` keeps each path as shallow as it can be.
-_MAPPING = (
-    "synth_xilinx -family xcup -flatten -noiopad -noclkbuf -top {top} -run :map_luts; "
-    "opt_expr -mux_undef -noclkinv; "
-    "abc -lut 6 -script +strash;balance;if,-g,-t;strash;dch;if,-K,6,-t; clean; "
-    "xilinx_srl -fixed -minlen 3; techmap -map +/xilinx/lut_map.v -map +/xilinx/cells_map.v -D LUT_WIDTH=6; "
-    "clean; json -o netlist.json {top}"
-)
+# synth_xilinx with two steps replaced. Memories get no UltraRAM, which the XCZU9EG lacks, and a mended table
+# of LUT RAMs. Its own LUT mapping lets each path grow as slow as the slowest, to save area, which says
+# nothing of a path's least depth; `if -t` keeps each one as shallow as it can be.
+_SYNTH = "synth_xilinx -family xcup -flatten -noiopad -noclkbuf -top {top}"
+_MAPPING = f"""
+{_SYNTH} -run :map_memory
+memory_libmap -logic-cost-rom 0.015625 -lib lutrams.txt -lib +/xilinx/brams_xc4v.txt \
+    -D HAS_SIZE_36 -D HAS_MIXWIDTH_SDP -D HAS_ADDRCE
+techmap -map +/xilinx/lutrams_xc5v_map.v
+techmap -map +/xilinx/brams_xcu_map.v
+{_SYNTH} -run map_ffram:map_luts
+opt_expr -mux_undef -noclkinv
+abc -lut 6 -script +strash;balance;if,-g,-t;strash;dch;if,-K,6,-t
+clean
+xilinx_srl -fixed -minlen 3
+techmap -map +/xilinx/lut_map.v -map +/xilinx/cells_map.v -D LUT_WIDTH=6
+clean
+json -o netlist.json {{top}}
+"""
 
 
 @dataclass(frozen=True)
@@ -68,9 +78,10 @@ def synthesise(sources: Sequence[Path], top: str, folder: Path, black_boxes: Ite
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "sources.f").write_text("".join(f'"{source.resolve()}"\n' for source in sources))
     boxes = "".join(f" --blackboxed-module {name}" for name in black_boxes)
-    script = f"read_slang -f sources.f --top {top} --unroll-limit 100000 --ignore-assertions{boxes}; "
-    script += _MAPPING.format(top=top)
-    run = subprocess.run(["yosys", "-q", "-l", "yosys.log", "-p", script], cwd=folder, capture_output=True)
+    reading = f"read_slang -f sources.f --top {top} --unroll-limit 100000 --ignore-assertions{boxes}"
+    (folder / "synth.ys").write_text(reading + _MAPPING.format(top=top))
+    (folder / "lutrams.txt").write_text(_lut_ram_table())
+    run = subprocess.run(["yosys", "-q", "-l", "yosys.log", "synth.ys"], cwd=folder, capture_output=True)
     if run.returncode:
         ending = "\n".join((folder / "yosys.log").read_text().splitlines()[-25:])
         raise DmfError(f"Yosys could not synthesise {top}:\n{ending}")
@@ -79,7 +90,14 @@ def synthesise(sources: Sequence[Path], top: str, folder: Path, black_boxes: Ite
     return Netlist(cells, wiring.deepest_paths(), wiring.stray_crossings())
 
 
+def _lut_ram_table() -> str:
+    """Yosys 0.69 gives the 512 x 1 RAM 16 address bits, so it puts deep memories in one and then fails."""
+    data = Path(subprocess.check_output(["yosys-config", "--datdir"], text=True).strip())
+    table = (data / "xilinx" / "lutrams_xcu.txt").read_text()
+    return table.replace('"ABITS" 16', '"ABITS" 9').replace("abits 16", "abits 9")
+
+
 def _luts_in(memory: str) -> int:
-    if shape := re.fullmatch(r"RAM(\d+)X1([SD])", memory):
-        return max(1, int(shape[1]) // 64) * (2 if shape[2] == "D" else 1)
+    if shape := re.fullmatch(r"RAM(\d+)X(\d)(S|D|SW)", memory):
+        return max(1, int(shape[1]) // 64) * int(shape[2]) * (2 if shape[3] == "D" else 1)
     return MULTIPORT_MEMORY_LUTS.get(memory, 1)

@@ -12,7 +12,7 @@ Cell = dict[str, Any]  # one entry of a module's "cells" in Yosys's JSON
 Bit = int
 
 LUT_MEMORY = re.compile(r"RAM\d|SRL")
-MULTIPORT_MEMORY_LUTS = {"RAM32M": 4, "RAM64M": 4, "RAM32M16": 8, "RAM64M8": 8}
+MULTIPORT_MEMORY_LUTS = {"RAM32M": 4, "RAM64M": 4, "RAM32M16": 8, "RAM64M8": 8, "RAM32X16DR8": 8}
 _LOGIC = re.compile(r"LUT\d|INV|MUXF\d|CARRY\d|DSP48E2")
 _CLOCK_PORTS = ("C", "CLK", "WCLK", "CLKARDCLK", "CLKBWRCLK", "ap_clk")
 _CROSSING = "_caught"  # ends the name of each register that zcu102/crossings.xdc covers

@@ -15,10 +15,12 @@ module samples (
     output logic [63:0] sum,
     output logic [44:0] product,
     output logic [35:0] from_block,
+    output logic [7:0] delayed,
     output logic parity, from_lut_ram, after_box, sum_parity, word_caught, stray, stray_enable_caught
 );
   logic [35:0] block[1024];
   logic small_ram[64];
+  logic [7:0] delay_line[4096];
   logic [5:0] boxed;
   box box (.ap_clk(clk), .in(a[5:0] ^ b[5:0]), .out(boxed));
 
@@ -29,6 +31,8 @@ module samples (
     product <= signed'(a[26:0]) * signed'(b[17:0]);
     block[a[9:0]] <= b[35:0];
     from_block <= block[a[19:10]];
+    delay_line[a[11:0]] <= b[7:0];
+    delayed <= delay_line[a[11:0]];
     small_ram[a[5:0]] <= b[0];
     from_lut_ram <= small_ram[b[5:0] ^ a[11:6]] ^ b[7];
     after_box <= ^boxed;
@@ -60,7 +64,7 @@ def test_depth_counts_a_carry_chain_once_and_stops_at_a_black_box(netlist):
 
 
 def test_cells_are_counted(netlist):
-    assert (netlist.multipliers, netlist.block_rams, netlist.flip_flops) == (1, 1, 64 + 45 + 7)
+    assert (netlist.multipliers, netlist.block_rams, netlist.flip_flops) == (1, 2, 64 + 45 + 7)
 
 
 def test_a_crossing_is_stray_unless_it_enters_the_data_pin_of_a_caught_register(netlist):

@@ -37,7 +37,7 @@ module dmf_supervisor
     output logic [TAP_INDEX_W-1:0] tap_address,
     output logic                   tap_write,
     output logic [    2*TAP_W-1:0] tap_write_data,
-    output logic                   snapshot_write,
+    output logic                   tap_hold,  // the snapshot is being written, so the taps must stand still
     output logic [TAP_INDEX_W-1:0] snapshot_address
 );
   localparam int TAP_READ_LATENCY = 4;
@@ -57,7 +57,7 @@ module dmf_supervisor
   assign clear = taking && command.actions.clear;
 
   assign override_address = step[TAP_INDEX_W:0];
-  assign snapshot_write = scan_due && !core_reset;
+  assign tap_hold = scan_due && !core_reset;
   assign snapshot_address = tap_address - TAP_INDEX_W'(TAP_READ_LATENCY);
 
   always_ff @(posedge clk) begin

@@ -57,7 +57,7 @@ module dmf_top
   logic [TAP_INDEX_W-1:0] tap_address, snapshot_address;
   logic [TAP_W-1:0] override_value, predicted_value;
   logic [2*TAP_W-1:0] tap_write_data, tap_read_data, snapshot_pair;
-  logic tap_write, snapshot_write;
+  logic tap_write, tap_hold;
 
   logic [VALUE_WORD_W-1:0] features_tdata;
   logic [TAP_ROW_W-1:0] taps_tdata;
@@ -141,7 +141,7 @@ module dmf_top
   );
   dmf_dual_clock_ram #(2 * TAP_W, TAP_INDEX_W) snapshot (
       .write_clk(adc_clk),
-      .write(snapshot_write),
+      .write(tap_hold),
       .write_address(snapshot_address),
       .write_data(tap_read_data),
       .read_clk(s_axi_aclk),
