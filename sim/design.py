@@ -32,10 +32,6 @@ class Design(flow.Design):
         """dmf_formats_pkg.sv"""
         return _generated("package", {flow.PACKAGE: constants.systemverilog(self.link)}) / flow.PACKAGE
 
-    @property
-    def include_dir(self) -> Path:
-        return self.package.parent
-
     def project(self, name: str) -> Path:
         if self.projects:
             return self.projects / name
