@@ -27,12 +27,9 @@ if TYPE_CHECKING:
 PLOT_SUFFIXES = (".pdf", ".svg", ".png")
 PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7a5195", "#8c6d31")
 GREY, INK = "#8a9099", "#1c2128"
-RECEIVER_COLOURS = {
-    **dict(
-        zip(("dmf", "paper", "rls", "lms", "dmf-fixed", "dmf-blind", "paper-fixed"), PALETTE, strict=False)
-    ),
-    **{"cmf": "#6f7782", "cmf-fixed": PALETTE[-1], "oracle-linear": "#555b63", "oracle-feedback": INK},
-}
+_IN_PALETTE_ORDER = ("dmf", "paper", "rls", "lms", "dmf-fixed", "dmf-blind", "paper-fixed", "cmf-fixed")
+RECEIVER_COLOURS = dict(zip(_IN_PALETTE_ORDER, PALETTE, strict=True))
+RECEIVER_COLOURS |= {"cmf": "#6f7782", "oracle-linear": "#555b63", "oracle-feedback": INK}
 _MOST_POINTS = 10_000
 _STYLE: dict[Any, Any] = {
     "axes.edgecolor": GREY,
