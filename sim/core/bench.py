@@ -1,4 +1,4 @@
-"""The cocotb side: resets and configures `dmf_top`, plays each folder under $DMF_PLAYS, saves the registers."""
+"""The cocotb side: for each folder under $DMF_PLAYS, it resets, configures, plays and saves registers."""
 
 import json
 import os

@@ -1,6 +1,8 @@
 // Plays a file of converter words into dmf_top and logs what comes out, so that Python sleeps meanwhile.
 // The files open when `playing` rises and close when it falls. Silence follows the last word.
+// Only the ports are visible to cocotb, which lets Verilator optimise the rest.
 module core_bench (
+    /*verilator public_flat_rw_on*/
     input logic adc_clk,
     input logic adc_resetn,
     input logic playing,
@@ -16,6 +18,7 @@ module core_bench (
     output logic s_axi_awready, s_axi_wready, s_axi_bvalid, s_axi_arready, s_axi_rvalid,
     output logic [1:0] s_axi_bresp, s_axi_rresp,
     output logic [31:0] s_axi_rdata
+    /*verilator public_off*/
 );
   localparam int STALL_PERIOD = 20011;
 
@@ -51,8 +54,7 @@ module core_bench (
       if (top.symbol_valid)
         $fdisplay(symbols, "%0d %0d %0d %0d %0d", $signed(top.symbol_i), $signed(top.symbol_q),
                   top.symbol_label, top.symbol_locked, top.symbol_position);
-      if (m_axis_tvalid && m_axis_tready)
-        $fdisplay(stream, "%0d %0d", $signed(m_axis_tdata[15:0]), $signed(m_axis_tdata[31:16]));
+      if (m_axis_tvalid && m_axis_tready) $fdisplay(stream, "%0d", m_axis_tdata);
       if (top.core.offer.adopt && top.core.symbol_starts && top.core.start_index == 0)
         $fdisplay(adoptions, "%0d %0d", clock, top.core.tap_source);
       clock++;

@@ -1,4 +1,4 @@
-"""Plays converter codes through the simulated `dmf_top` and compares all that it shows with the golden core."""
+"""Plays converter codes through the simulated `dmf_top`, and compares it with the golden core."""
 
 import json
 from dataclasses import dataclass
@@ -54,6 +54,7 @@ def run(design, plays, bus_period_ps=10_000, latencies=None):
             kernels=[kernel.name for kernel in CORE_KERNELS],
             latencies=latencies,
             env={"DMF_PLAYS": folders[0].parent, "BUS_PERIOD_PS": bus_period_ps},
+            build_args=["--no-public-flat-rw"],
             design=design,
         )
         return [_checked(design, *run) for run in zip(folders, plays, stimuli, strict=True)]
@@ -90,7 +91,7 @@ def _checked(design, folder, play, codes):
     outcome = Outcome(
         core.push(codes),
         log("symbols.txt", len(FIELDS)),
-        log("stream.txt", 2),
+        log("stream.txt", 1).astype("<u4").view("<i2"),
         log("adoptions.txt", 2),
         json.loads((folder / "registers.json").read_text()),
     )

@@ -23,7 +23,7 @@ _FAILING_SYMBOLS = 16
 class Framer:
     """Holds symbols back until it is known whether the core was in lock on them, and zeroes them if not.
 
-    Slots count symbol periods from the capture's start, which is `first_sample` samples into the core's input.
+    Slots count symbol periods from the capture's start, which is `first_sample` of the core's input.
     """
 
     def __init__(

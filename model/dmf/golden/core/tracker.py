@@ -1,4 +1,4 @@
-"""The datapath, a block at a time: gain, FIR, slicer, and the plan that a block makes for the next but one."""
+"""The datapath, a block at a time: gain, FIR, slicer, and each block's plan for the next but one."""
 
 from typing import Any
 
