@@ -1,11 +1,12 @@
 # Options:  LINK=file.toml   a link other than the paper's
 #           URI=ip:ADDRESS   a real board, for `make loopback`
 #           RTL=vitis        the Verilog that Vitis writes, for `make sim`
+#           CAPTURE=file     for `make play`, with the options of `dmf receive` in ARGS
 
 PYTHON ?= python3
 BUILD ?= build
 RTL ?= dpi
-export LINK URI RTL
+export LINK URI RTL CAPTURE
 export PATH := $(CURDIR)/.venv/bin:$(CURDIR)/.tools/bin:$(PATH)
 
 VENV := .venv/.ready
@@ -16,7 +17,7 @@ PY := .venv/bin/python
 WITH_LINK := $(if $(LINK),--link "$$LINK")
 sources = $(shell find $(1) -type f -not -path '*/__pycache__/*')
 
-.PHONY: all setup train hls sim loopback report bench results lint test synth faults bitstream sdcard installs clean FORCE
+.PHONY: all setup train hls sim loopback report bench results lint test synth play faults bitstream sdcard installs clean FORCE
 .DELETE_ON_ERROR:
 
 all: train hls loopback report
@@ -66,6 +67,9 @@ results: setup
 synth bitstream sdcard: setup hls
 	$(PY) -m firmware.$@ --build $(BUILD)
 
+play: setup
+	$(PY) -m sim.core.play "$$CAPTURE" $(ARGS)
+
 faults: setup
 	$(PY) -m sim.faults
 
@@ -79,7 +83,7 @@ lint: $(VENV)
 	.venv/bin/lint-imports
 
 test: setup lint
-	$(PY) -m pytest -n 2 --dist loadfile tests sim
+	env -u DMF_TEST_URI $(PY) -m pytest -n 2 --dist loadfile tests sim
 
 clean:
 	rm -rf build

@@ -28,7 +28,7 @@ for origin in "file://$wheel" "git+file://$checkout"; do
     { env/bin/dmf hls --out hls 2>&1 && exit 1 || true; } | grep "'hls' extra"
 
     chmod -R u+w env
-    env/bin/pip install "dmf[hls] @ $origin"
+    env/bin/pip install "dmf[train,hls] @ $origin"
     chmod -R a-w env
     env/bin/dmf train --blocks 100 --out models
     env/bin/dmf hls --models models --out hls
