@@ -9,6 +9,7 @@ module dmf_core (
     input logic [1:0] qam,
     input logic [511:0] preamble,
     input logic [8:0] tap_address,
+    input logic tap_hold,
     input logic tap_write,
     input logic [35:0] tap_write_data,
     output logic [35:0] tap_read_data,
@@ -49,7 +50,7 @@ module dmf_core (
   assign m_axis_features_tdata = features[16-features_left];
 
   always @(posedge clk) begin
-    {tap_read_data, on_the_way} <= {on_the_way, taps[tap_address]};
+    {tap_read_data, on_the_way} <= {on_the_way, tap_hold ? taps[tap_address] : ~taps[tap_address]};
     if (tap_write) override[tap_address] <= tap_write_data;
 
     if (m_axis_features_tvalid && m_axis_features_tready) features_left <= features_left - 1;
