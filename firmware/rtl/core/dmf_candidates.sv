@@ -13,6 +13,7 @@ module dmf_candidates
     input logic filling_half,  // a prediction arrives while the guard may be reading the last
 
     input tap_index_t host_index,
+    input logic host_hold,
     input logic host_write,
     input pair_t host_pair,
     output pair_t host_read_pair,  // four clocks after its index
@@ -27,6 +28,7 @@ module dmf_candidates
   logic [1:0][1:0] lanes;
   logic [1:0] host_lane;
   pair_t [1:0] shown;
+  logic frozen;  // changes only between sets. One that is under way stays ahead of a reader in order.
 
   assign read_address = row_index_t'(candidate_index >> 2);
   assign host_address = row_index_t'(host_index >> 2);
@@ -55,7 +57,7 @@ module dmf_candidates
   );
   dmf_tap_ram in_use (
       .clk,
-      .write_lanes({LANES{row_valid}}),
+      .write_lanes({LANES{row_valid && !frozen}}),
       .write_address(row_index),
       .write_row(row),
       .read_address(host_address),
@@ -67,6 +69,7 @@ module dmf_candidates
     lanes <= {lanes[0], candidate_index[1:0]};
     chosen_row <= rows[source];
     candidate <= chosen_row[lanes[1]];
+    if (!row_valid) frozen <= host_hold;
     host_lane <= host_index[1:0];
     {host_read_pair, shown} <= {shown, shown_row[host_lane]};
   end

@@ -14,6 +14,7 @@ module dmf_core
     input logic [$bits(preamble_t)-1:0] preamble,
 
     input logic [8:0] tap_address,  // taps, then feedback
+    input logic tap_hold,  // keeps what is read back to one set of taps; the receiver goes on
     input logic tap_write,  // to the override
     input logic [2*TAP_W-1:0] tap_write_data,
     output logic [2*TAP_W-1:0] tap_read_data,  // of the taps in use, four clocks after the address
@@ -154,6 +155,7 @@ module dmf_core
       .predicted_row(s_axis_taps_tdata),
       .host_index(tap_index_t'(tap_address)),
       .host_write(tap_write && tap_address < 9'(TAPS + FEEDBACK_TAPS)),
+      .host_hold(tap_hold),
       .host_pair(tap_write_data),
       .host_read_pair(tap_read_data),
       .*
