@@ -1,5 +1,6 @@
 """`make bitstream`: ADI's DAQ3 design for the ZCU102 with the core in it, built by Vivado."""
 
+import math
 import os
 import shutil
 import subprocess
@@ -7,6 +8,7 @@ from pathlib import Path
 
 from dmf.files.atomic import write_text
 from dmf.files.models import Model
+from dmf.link.config import DAQ3_RATE_HZ
 from dmf.link.errors import DmfError
 from dmf_hls import vitis
 from dmf_hls.catalogue import CORE_KERNELS
@@ -72,6 +74,11 @@ def _missing(build: Path) -> list[str]:
 def main() -> None:
     build = command.build_parser(__doc__).parse_args().build.resolve()
     model = command.built_model(build)
+    if not math.isclose(model.link.sample_rate_hz, DAQ3_RATE_HZ, rel_tol=1e-3):
+        raise DmfError(
+            f"the model's link has sample_rate_hz {model.link.sample_rate_hz:g}, and ADI's design runs "
+            f"the DAQ3 at {DAQ3_RATE_HZ:g}. Give the link that rate, or put dmf_top in a board design of your own."
+        )
     command.require("build the bitstream", _missing(build))
     adi_hdl = Path(os.environ["ADI_HDL_DIR"]).resolve()
     environment = {name: value for name, value in os.environ.items() if name not in _MAKE_VARIABLES}

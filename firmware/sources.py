@@ -38,10 +38,11 @@ def write_formats(model: Model, folder: Path) -> Path:
     return package
 
 
-def kernel_bindings() -> list[Path]:
-    """Modules with the ports that Vitis gives the kernels, for tools that need no more of them."""
+def write_with_kernel_ports(model: Model, folder: Path) -> list[Path]:
+    """All that lint and Yosys need. The kernels' bindings stand in for them, since they have their ports."""
     names = ["dmf_kernel_binding", *(kernel.name for kernel in CORE_KERNELS)]
-    return [registers.ROOT / "sim" / "bindings" / f"{name}.sv" for name in names]
+    bindings = [registers.ROOT / "sim" / "bindings" / f"{name}.sv" for name in names]
+    return [write_formats(model, folder), *bindings, *write_sources(model, folder)]
 
 
 def _build_package(model: Model) -> str:

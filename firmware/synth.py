@@ -1,5 +1,6 @@
 """`make synth`: the size and logic depth of the core, held to its budget."""
 
+import shutil
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -18,7 +19,7 @@ _PATHS_SHOWN = 10
 
 
 def report(netlist: Netlist, kernels: Mapping[str, Counts]) -> str:
-    rows = [
+    rows: list[tuple[object, ...]] = [
         ("", "LUTs", "flip-flops", "multipliers", "block RAMs"),
         ("RTL, by Yosys", netlist.luts, netlist.flip_flops, netlist.multipliers, f"{netlist.block_rams:g}"),
     ]
@@ -57,7 +58,7 @@ def breaches(netlist: Netlist, kernels: Mapping[str, Counts]) -> list[str]:
 
 
 def _totals(netlist: Netlist, kernels: Mapping[str, Counts]) -> tuple[int, float]:
-    parts = [netlist, *kernels.values()]
+    parts: list[Netlist | Counts] = [netlist, *kernels.values()]
     return sum(part.multipliers for part in parts), sum(part.block_rams for part in parts)
 
 
@@ -67,11 +68,10 @@ def main() -> None:
     parser.add_argument("--black-box", action="append", default=[], help="a module to leave out")
     parser.add_argument("files", nargs="*", type=Path, help="SystemVerilog to read, in place of the core's")
     options = parser.parse_args()
+    command.require("synthesise", [] if shutil.which("yosys") else ["yosys on PATH. Run `make setup`."])
     folder, files, kernels = options.build / "synth" / options.top, options.files, {}
     if not files:
-        model = command.built_model(options.build)
-        files = [sources.write_formats(model, folder), *sources.kernel_bindings()]
-        files += sources.write_sources(model, folder)
+        files = sources.write_with_kernel_ports(command.built_model(options.build), folder)
     if options.top == sources.TOP and not options.files:
         kernels = {kernel.name: read_counts(options.build / "hls" / kernel.name) for kernel in CORE_KERNELS}
     black_boxes = [*options.black_box, *(kernel.name for kernel in CORE_KERNELS)]

@@ -54,6 +54,7 @@ def run_tests(tree: Path, tests: Sequence[str]) -> str:
     report.unlink(missing_ok=True)
     environment = {name: value for name, value in os.environ.items() if name not in ("DMF_BUILD", "RTL")} | {
         "PYTHONPATH": os.pathsep.join(str(tree / folder) for folder in (".", *_PACKAGE_ROOTS)),
+        "COCOTB_MAX_FAILURES": "1",
         "DMF_SIM_CACHE": str(Path(os.environ.get("DMF_SIM_CACHE") or ROOT / "build" / "sim").resolve()),
     }
     pytest = [sys.executable, "-m", "pytest", "-x", f"--junitxml={report}", *tests]

@@ -1,11 +1,13 @@
 import os
 import re
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
-from dmf.files.models import packaged_model
+from dmf.files.models import packaged_model, write_model
+from dmf.link.config import LinkConfig
 from dmf.link.errors import DmfError
 from dmf_hls import vitis
 from firmware import bitstream, sources
@@ -30,6 +32,13 @@ def test_everything_that_is_missing_is_named_at_once(build, monkeypatch):
         bitstream.main()
     shutil.rmtree(build / "models")
     with pytest.raises(DmfError, match="no model"):
+        bitstream.main()
+
+
+def test_a_link_at_another_sample_rate_is_refused(build):
+    link = LinkConfig(sample_rate_hz=1e9, symbol_rate_hz=1e9 / 24)
+    write_model(build / "models" / "dmf.safetensors", replace(packaged_model("dmf"), link=link))
+    with pytest.raises(DmfError, match=r"sample_rate_hz 1e\+09"):
         bitstream.main()
 
 

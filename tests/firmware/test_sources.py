@@ -13,14 +13,9 @@ from firmware.synth import breaches
 OTHER_LINK = LinkConfig(symbol_rate_hz=3.7e9 / 48, carrier_hz=60e6, qam=64, frame_symbols=4096)
 
 
-def all_files(model, folder):
-    formats = sources.write_formats(model, folder)
-    return [formats, *sources.kernel_bindings(), *sources.write_sources(model, folder)]
-
-
 @pytest.mark.parametrize("link", [LinkConfig(), OTHER_LINK], ids=["24 samples per symbol", "16"])
 def test_verilator_has_no_warning(link, tmp_path):
-    files = all_files(replace(packaged_model("dmf"), link=link), tmp_path)
+    files = sources.write_with_kernel_ports(replace(packaged_model("dmf"), link=link), tmp_path)
     lint = ["verilator", "--lint-only", "-Wall", "--top-module", "dmf_cell", *files, sources.CELL]
     run = subprocess.run(lint, capture_output=True, text=True)
     assert (run.stderr, run.returncode) == ("", 0)
@@ -29,6 +24,7 @@ def test_verilator_has_no_warning(link, tmp_path):
 def test_the_logic_around_the_datapath_is_shallow_and_crosses_clocks_safely(tmp_path):
     """The datapath has one clock, and takes Yosys too long for here: `make synth` holds it."""
     black_boxes = ["dmf_core", *(kernel.name for kernel in CORE_KERNELS)]
-    netlist = synthesise(all_files(packaged_model("dmf"), tmp_path), sources.TOP, tmp_path, black_boxes)
+    files = sources.write_with_kernel_ports(packaged_model("dmf"), tmp_path)
+    netlist = synthesise(files, sources.TOP, tmp_path, black_boxes)
     assert netlist.flip_flops > 2000
     assert breaches(netlist, {}) == []
