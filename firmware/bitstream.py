@@ -77,7 +77,7 @@ def main() -> None:
     if not math.isclose(model.link.sample_rate_hz, DAQ3_RATE_HZ, rel_tol=1e-3):
         raise DmfError(
             f"the model's link has sample_rate_hz {model.link.sample_rate_hz:g}, and ADI's design runs "
-            f"the DAQ3 at {DAQ3_RATE_HZ:g}. Give the link that rate, or put dmf_top in a board design of your own."
+            f"the DAQ3 at {DAQ3_RATE_HZ:g}. Use that rate, or put dmf_top in a design of your own."
         )
     command.require("build the bitstream", _missing(build))
     adi_hdl = Path(os.environ["ADI_HDL_DIR"]).resolve()
