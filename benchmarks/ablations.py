@@ -48,7 +48,7 @@ class Variant:
 def ablations(seed: int = 0, scale: float = 1.0) -> list[Row]:
     """One row for each variant. Its figures are EVM over the oracle's: linear for paper, feedback for dmf.
 
-    `scale` multiplies every count of blocks. At 1 this takes about four minutes of one core.
+    `scale` multiplies every count of blocks. At 1 this takes about five minutes of one core.
     """
     rng = np.random.default_rng([seed, 1 << 31])
     paper_source = block_source(LINK, "paper", seed)
