@@ -3,10 +3,11 @@ import pytest
 import torch
 
 from dmf import DmfError, LinkConfig, Receiver, Simulator, band_limit, frame_symbols, modulate
-from dmf.files.models import packaged_model
+from dmf.files.models import Model, packaged_model
 from dmf.learn.gather import capture_blocks
 from dmf.learn.layers import standardiser
-from dmf.learn.training import block_count, block_source, fit_model, train
+from dmf.learn.paper import fit_paper
+from dmf.learn.training import block_count, block_source, train
 from dmf.link.channels import PAPER_CUTOFFS
 from dmf.measure.oracles import oracles
 from dmf_host.board import Board
@@ -71,14 +72,15 @@ def test_a_model_trained_over_libiio_is_as_good_as_one_trained_offline():
         Board(virtual.uri, PAPER) as board,
     ):
         blocks = capture_blocks(block_source(PAPER, "paper", 0), 200, board)
-    models = fit_model(PAPER, "paper", blocks, 0).model, train(PAPER, "paper", blocks=200).model
+    five_passes = blocks.rows(np.arange(1000) % len(blocks))
+    models = Model("paper", PAPER, fit_paper(PAPER, five_passes, 0).network), packaged_model("paper")
     for cutoff in PAPER_CUTOFFS[::2]:
         (looped, best), (offline, _) = (
             evm_and_oracles(PAPER, band_limit(PAPER, cutoff), 22, kind="paper", model=model)
             for model in models
         )
         assert looped == pytest.approx(offline, rel=0.05)
-        assert looped < 1.15 * best.evm_percent("linear")
+        assert looped < 1.05 * best.evm_percent("linear")
 
 
 def test_a_long_filter_gets_fewer_blocks_and_what_cannot_be_trained_is_refused():
