@@ -96,8 +96,12 @@ def _checked(design, folder, play, codes):
         json.loads((folder / "registers.json").read_text()),
     )
     _check_symbols(outcome, folder.name)
+    newest = len(codes) - LANES * core.size.delay_words - 3 * UPDATE_SYMBOLS * design.link.samples_per_symbol
+    stopped = not np.any(outcome.golden["sample"] >= newest)  # so no more may come, and the registers stand
+    extra = len(outcome.simulated) - len(outcome.golden)
+    assert not (stopped and extra and not play.cut), f"play {folder.name}: {extra:,} symbols too many came"
     expected = {"fir_error": 0, "prediction_late": 0}
-    if not play.cut and len(outcome.golden) == len(outcome.simulated):  # it has stopped, so registers stand
+    if stopped and not play.cut:
         checker = PrbsChecker(design.link.with_qam(play.settings.qam))
         checker.check(*(outcome.golden[name] for name in ("label", "position", "locked")))
         expected |= {
@@ -121,7 +125,5 @@ def _check_symbols(outcome, name):
         f"play {name}: symbol {wrong[0]:,} is {outcome.simulated[wrong[0]]}, not {golden[wrong[0]]} {FIELDS}"
     )
     assert count == len(golden), f"play {name}: {count:,} symbols came, not {len(golden):,}"
-    extra = len(outcome.simulated) - count
-    assert extra < 2000, f"play {name}: {extra:,} more symbols came than the golden model gives"
     remaining = iter(outcome.simulated[:, :2].tolist())
     assert all(word in remaining for word in outcome.stream.tolist()), f"play {name}: the output is corrupt"

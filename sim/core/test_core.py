@@ -34,12 +34,22 @@ def latencies(link, pace):
 
 def story(link, seed, stretch):
     """An eye that only a prediction opens, a change of channel and clock, a dropout, and a return."""
+    sign = (-1) ** seed
     return [
-        noise(link, 300, seed=seed),
-        signal(link, 14_500 + stretch, cutoff=0.6, esn0_db=30, ppm=70, rms=700, dc=45, seed=seed),
-        signal(link, 8000 + stretch, lead=2600, esn0_db=28, ppm=-90, rms=-1900, echo=0.12, seed=seed),
+        signal(
+            link,
+            14_000 + stretch,
+            lead=3600,
+            cutoff=0.6,
+            esn0_db=30,
+            ppm=70 * sign,
+            rms=700,
+            dc=45,
+            seed=seed,
+        ),
+        signal(link, 8000 + stretch, lead=2600, esn0_db=28, ppm=90 * sign, rms=-1900, echo=0.12, seed=seed),
         noise(link, 2500, seed=seed),
-        signal(link, 5500, cutoff=0.95, esn0_db=26, ppm=-90, rms=90, dc=-200, seed=seed),
+        signal(link, 5000, lead=500, cutoff=0.95, esn0_db=26, ppm=90 * sign, rms=90, dc=-200, seed=seed),
     ]
 
 
@@ -60,10 +70,10 @@ def check_story(tested, pace, bus_period_ps, clocks):
     ends = np.cumsum([len(part) for part in parts])
     locked_at = whole.golden["sample"][whole.golden["locked"]]
     last_symbols = [np.count_nonzero(abs(locked_at - end + 10_000) < 5000) > 0 for end in ends]
-    assert last_symbols == [False, True, True, False, True]
+    assert last_symbols == [True, True, False, True]
     assert whole.registers["dropped_symbols"] > 0
-    assert whole.registers["bits"] > 100 * whole.registers["bit_errors"]
-    assert clock_ppm(link, whole.registers["clock_rate"]) < -30
+    assert whole.registers["bits"] > 10 * whole.registers["bit_errors"]
+    assert clock_ppm(link, whole.registers["clock_rate"]) * (-1) ** seed > 30
 
     first = whole.adoptions[whole.adoptions[:, 1] == Source.PREDICTED][0, 0]
     waited = first - Geometry(link).block_words

@@ -40,9 +40,9 @@ module dmf_controller
   logic [$clog2(JOB_BLOCKS+1)-1:0] plans_left;
   logic [$clog2(FRESH_PREDICTIONS+1)-1:0] fresh, still_fresh;
   logic [LEVEL_SUM_W-1:0] found_level, seen_level, kept_level;
-  bar_t best, to_beat;
-  logic accepts, concludes, wins, is_open, measures, gain_fits, unused_grew;
-  logic adopt, anchor, eye_open, refine_hard;
+  bar_t best, to_beat, new_best, relative;
+  logic accepts, concludes, wins, needs_training, measures, gain_fits, unused_grew;
+  logic adopt, anchor, trains, refine_hard;
   offset_t timing_in_use, timing_change;
   gain_t quotient;
   source_t first_ready;
@@ -61,7 +61,7 @@ module dmf_controller
   assign still_fresh = accepts ? $bits(fresh)'(FRESH_PREDICTIONS) : fresh;
   assign ready = pending & allowed & {2'b11, has_prediction, has_taps};
   assign first_ready = source_t'(ready[0] ? 2'd0 : ready[1] ? 2'd1 : ready[2] ? 2'd2 : 2'd3);
-  assign offer = '{adopt, anchor, eye_open, refine_hard, anchor ? anchor_jump : timing_change, anchor_position};
+  assign offer = '{adopt, anchor, trains, refine_hard, anchor ? anchor_jump : timing_change, anchor_position};
 
   always_ff @(posedge clk) begin
     found <= peak || (found && !plan);
@@ -79,7 +79,9 @@ module dmf_controller
     concludes <= plans_left == 1;
     to_beat <= source != SOURCE_CURRENT ? best : was_locked ? bar_t'(CERTAIN_ERROR) : bar_t'(PLAUSIBLE_ERROR);
     wins <= error < SUM_W'(to_beat);
-    is_open <= qam == 0 || error < SUM_W'(qam[1] ? OPEN_ERROR : 4 * OPEN_ERROR);
+    relative <= bar_t'(qam[1] ? error : qam[0] ? error >> 2 : error >> 4);
+    needs_training <= relative >= bar_t'(OPEN_ERROR) && (qam == 0 || relative < bar_t'(CLOSED_ERROR));
+    new_best <= bar_t'(error) - (source == SOURCE_CURRENT ? bar_t'(error) >> MARGIN_SHIFT : '0);
 
     {planned, keep, start} <= {plan, plan && accepts, 1'b0};
     if (plan) begin
@@ -90,9 +92,10 @@ module dmf_controller
         {acquiring, anchored, was_locked} <= {2'b10, locked};
         best <= locked ? bar_t'(CERTAIN_ERROR) : bar_t'(PLAUSIBLE_ERROR);
       end else if (concludes) begin
-        best <= wins ? bar_t'(error) : to_beat;
+        best <= wins ? new_best : to_beat;
+        if (source >= SOURCE_MATCHED) acquiring <= 1'b0;  // every candidate has had its turn
         if (wins && !(source == SOURCE_CURRENT && anchored)) begin
-          {adopt, anchor, eye_open, refine_hard} <= {1'b1, !anchored, is_open, source == SOURCE_MATCHED};
+          {adopt, anchor, trains, refine_hard} <= {1'b1, !anchored, needs_training, source == SOURCE_MATCHED};
           {timing_in_use, timing_change} <= {timing, timing - timing_in_use};
           {anchored, has_taps} <= 2'b11;
           tap_source <= source;
@@ -108,8 +111,7 @@ module dmf_controller
       {hold_current, just_started} <= {just_started, 1'b0};  // the guard takes over a block to load them
       if (plans_left == 0) begin
         pending <= ready & (ready - 1'b1);
-        if (ready == 0) acquiring <= 1'b0;
-        else begin
+        if (ready != 0) begin
           {start, just_started, hold_current, source_half} <= {3'b110, !filling_half};
           plans_left <= $bits(plans_left)'(JOB_BLOCKS);
           source <= first_ready;

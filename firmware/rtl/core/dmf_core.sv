@@ -121,7 +121,8 @@ module dmf_core
   dmf_planner planner (.mode(mode_t'(mode)), .*);
 
   logic [SAMPLE_WORD_W-1:0] block_word;
-  logic block_valid, features_ready, rescore, prediction_due;
+  logic [VALUE_WORD_W-1:0] feature;
+  logic block_valid, feature_valid, features_ready, rescore, prediction_due;
   row_index_t predicted_index;
 
   dmf_prediction_timer prediction_timer (.predicted_valid(s_axis_taps_tvalid), .*);
@@ -131,9 +132,17 @@ module dmf_core
       .s_axis_TDATA(block_word),
       .s_axis_TVALID(block_valid),
       .s_axis_TREADY(features_ready),
-      .m_axis_TDATA(m_axis_features_tdata),
-      .m_axis_TVALID(m_axis_features_tvalid),
-      .m_axis_TREADY(m_axis_features_tready)
+      .m_axis_TDATA(feature),
+      .m_axis_TVALID(feature_valid),
+      .m_axis_TREADY(1'b1)
+  );
+  dmf_feature_queue feature_queue (
+      .s_axis_tdata(feature),
+      .s_axis_tvalid(feature_valid),
+      .m_axis_tdata(m_axis_features_tdata),
+      .m_axis_tvalid(m_axis_features_tvalid),
+      .m_axis_tready(m_axis_features_tready),
+      .*
   );
 
   logic keep, start, source_half, filling_half, hold_current;

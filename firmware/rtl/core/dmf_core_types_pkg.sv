@@ -52,7 +52,7 @@ package dmf_core_types_pkg;
   typedef struct packed {
     logic adopt;
     logic anchor;  // with `adopt`: take the frame's timing as well
-    logic eye_open;
+    logic trains;  // refine before lock
     logic refine_hard;
     offset_t jump;
     position_t position;

@@ -23,7 +23,7 @@ module dmf_detector
   logic [1:0][LEVEL_SUM_W-1:0] levels_due;
   logic [TEST_W-1:0] scaled_match, threshold;
   logic [$clog2(PEAK_HOLD_WORDS+1)-1:0] timer;
-  logic steady, exceeds;
+  logic steady, was_steady, exceeds;
   negative_t [PREAMBLE_SYMBOLS-1:0] negative;
 
   always_comb
@@ -44,6 +44,7 @@ module dmf_detector
     steady <= {lesser, 1'b0} > {1'b0, level};  // the edge of a signal matches anything
     threshold <= TEST_W'(times(int'(level), 6'sd3));
     scaled_match <= TEST_W'(times(int'(match), 6'(2 * SYMBOL_WORDS)));
+    was_steady <= steady;
     exceeds <= steady && scaled_match > threshold;
     matches_due <= {matches_due[0], match};
     {peak_level, levels_due} <= {levels_due, level};
@@ -54,7 +55,7 @@ module dmf_detector
       timer <= $bits(timer)'(PEAK_HOLD_WORDS);
     end else if (timer != 0) begin
       timer <= timer - 1'b1;
-      if (timer == 1) {peak, best} <= {1'b1, MATCH_W'(0)};
+      if (timer == 1) {peak, best} <= {was_steady, MATCH_W'(0)};
     end
     if (reset) {newer, best, timer, peak} <= '0;
   end

@@ -149,7 +149,7 @@ module dmf_guard
   offset_t low, high, tried, loser;
   logic [SUM_W-1:0] explained_i, explained_q, explained, most_explained;
   pair_t fitted;
-  logic fits, better, loser_is_earlier;
+  logic fits, better, loser_is_earlier, beats_chance;
 
   assign fits = begins && stage == FIT;
   assign sample_index = store_index_t'(FIRST_SCORED * SAMPLES_PER_SYMBOL + int'(tried) + int'(count));
@@ -166,7 +166,8 @@ module dmf_guard
     better <= trials == 0 || explained > most_explained;
     loser <= better ? timing : tried;
     loser_is_earlier <= better ? timing < tried : tried < timing;
-    error <= wanted_power - most_explained;
+    beats_chance <= most_explained > wanted_power >> 2;
+    error <= beats_chance ? wanted_power - most_explained : SUM_W'(PLAUSIBLE_ERROR);
     if (stage == FIT && ends) begin
       trials <= trials + 1'b1;
       if (better) {most_explained, factor, timing} <= {explained, fitted, tried};

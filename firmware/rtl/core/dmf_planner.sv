@@ -26,7 +26,6 @@ module dmf_planner
     output logic sums_late
 );
   localparam int MASTER_W = FEEDBACK_W + FEEDBACK_EXTRA;
-  localparam int WEAK_POWER = UPDATE_SYMBOLS << (2 * ERROR_W - 1);  // alone, feedback can look like a signal
   typedef logic signed [MASTER_W-1:0] master_t;
   typedef logic [$clog2(OLD_AGE+1)-1:0] age_t;
 
@@ -42,7 +41,7 @@ module dmf_planner
   logic [$clog2(WINDOW_BLOCKS)-1:0] blocks;
   logic [4:0] half_length, lowering;
   age_t age;
-  logic fresh, counts, is_strong, window_ends, judged, eye_open;
+  logic fresh, counts, is_strong, window_ends, judged, trains;
 
   function automatic logic [4:0] half_length_of(logic [31:0] value);
     logic [4:0] length = '0;
@@ -86,7 +85,7 @@ module dmf_planner
       if (window_ends) begin
         if (locked) state <= relative >= UNLOCK_POWER ? SEARCHING : LOCKED;
         else if (relative < LOCK_POWER) state <= LOCKED;
-        else if (age == age_t'(OLD_AGE)) state <= SEARCHING;
+        else if (age == age_t'(OLD_AGE) || error_power >= SILENT_POWER) state <= SEARCHING;
         if (age != age_t'(OLD_AGE)) age <= age + 1'b1;
       end
     end
@@ -95,7 +94,7 @@ module dmf_planner
         feedback_i[lag] <= master_t'(offered_feedback[lag].i) <<< FEEDBACK_EXTRA;
         feedback_q[lag] <= master_t'(offered_feedback[lag].q) <<< FEEDBACK_EXTRA;
       end
-      eye_open <= offer.eye_open;
+      trains <= offer.trains;
       age <= offer.refine_hard ? '0 : age_t'(MATURE_AGE);
       settling <= $bits(settling)'(SETTLE_BLOCKS);
       {power, blocks, judged} <= '0;
@@ -106,7 +105,7 @@ module dmf_planner
       end
     end
     if (after[4]) begin
-      adapts <= mode == MODE_ADAPTIVE && (locked || (state == TRAINING && eye_open)) && is_strong && judged;
+      adapts <= mode == MODE_ADAPTIVE && (locked || (state == TRAINING && trains)) && is_strong && judged;
       half_length <= half_length_of(error_power);
       if (!locked || age < age_t'(YOUNG_AGE)) lowering <= 5'(STEP_OFFSET);
       else if (age < age_t'(MATURE_AGE)) lowering <= 5'(STEP_OFFSET + 1);

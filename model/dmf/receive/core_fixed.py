@@ -95,7 +95,12 @@ class _Converter:
 
 
 def _rehearse(core: Core, codes: IntArray) -> int:
-    """Play the capture, looped to fill a feature block if need be, then silence until the guard is done."""
+    """Play the capture, looped to fill a feature block if need be, then silence until the guard is done.
+
+    Quiet ends are left out, since the feature engine takes its range from a block's first samples.
+    """
+    loud = np.abs(codes) >= CONVERTER_RMS
+    codes = codes[loud.argmax() : len(codes) - loud[::-1].argmax()]
     size = core.size
     trial_words = 4 * size.job_blocks * d.UPDATE_SYMBOLS * size.symbol_words
     played = np.resize(codes, max(len(codes), LANES * size.feature_words))

@@ -3,10 +3,10 @@
 from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from dmf.golden.core import dimensions as d
 from dmf.golden.core.settings import symbol_scale
+from dmf.golden.core.state import SYMBOL
 from dmf.golden.formats import LANES
 from dmf.link.config import LinkConfig
 from dmf.link.qam import constellation, nearest_labels
@@ -17,7 +17,7 @@ from dmf.receive.output import Output
 # The most by which the core's lock flag trails the symbols that it was judged on.
 LOCK_SYMBOLS = (d.SETTLE_BLOCKS + d.WINDOW_BLOCKS + 3) * d.UPDATE_SYMBOLS
 _EARLY_SYMBOLS = 4 * d.UPDATE_SYMBOLS  # the most by which a newly found frame's count starts before it
-_FAILING_SYMBOLS = 16
+_FAILING_SYMBOLS = 24
 
 
 class Framer:
@@ -33,7 +33,7 @@ class Framer:
         self._step = link.samples_per_symbol
         self._lag_samples = LANES * size.delay_words + 4 * d.UPDATE_SYMBOLS * self._step
         self._hold = 3 * size.job_blocks * d.UPDATE_SYMBOLS  # the guard may find a frame this late
-        self._values, self._locked = np.zeros(0, np.complex64), np.zeros(0, bool)
+        self._held = np.zeros(0, SYMBOL)
         self._first_slot = 0  # of those that are held
         self._next_sample, self._next_position = -link.tap_count, -1
         self._frame_starts: list[tuple[int, int]] = []  # slot and sample
@@ -42,13 +42,13 @@ class Framer:
     def add(self, symbols: Any, samples_played: int) -> None:
         self._place(symbols)
         self._skip_to(samples_played - self._lag_samples)
-        self._release(len(self._values) - self._hold)
+        self._release(len(self._held) - self._hold)
 
     def finish(self, symbols: Any, length: int) -> None:
         end = length - self._link.tap_count + self._step // 2
         self._place(symbols[symbols["sample"] - self._first_sample < end])
         self._skip_to(end)
-        self._release(len(self._values))
+        self._release(len(self._held))
 
     def _place(self, symbols: Any) -> None:
         frame = self._link.frame_symbols
@@ -59,8 +59,7 @@ class Framer:
             sample, position = int(run["sample"][0]) - self._first_sample, int(run["position"][0])
             if self._skip_to(sample) or position != self._next_position:
                 self._found(sample, -position if position < frame - _EARLY_SYMBOLS else frame - position)
-            values = np.stack([run["i"], run["q"]], axis=1) * np.float32(1 / symbol_scale(self._link.qam))
-            self._append(values.view(np.complex64)[:, 0], run["locked"])
+            self._append(run)
             self._next_sample = int(run["sample"][-1]) - self._first_sample + self._step
             self._next_position = (int(run["position"][-1]) + 1) % frame
 
@@ -70,26 +69,32 @@ class Framer:
             symbols_ahead += self._link.frame_symbols
         if sample + symbols_ahead * self._step >= -self._link.tap_count:
             self.found_preamble = True
-            slot = self._first_slot + len(self._values) + symbols_ahead
+            slot = self._first_slot + len(self._held) + symbols_ahead
             self._frame_starts = [start for start in self._frame_starts if start[0] < slot]
             self._frame_starts.append((slot, sample + symbols_ahead * self._step))
 
     def _skip_to(self, sample: int) -> int:
         count = max(round((sample - self._next_sample) / self._step), 0)
-        self._append(np.zeros(count, np.complex64), np.zeros(count, bool))
+        self._append(np.zeros(count, SYMBOL))
         self._next_sample += count * self._step
         return count
 
-    def _append(self, values: Any, locked: Any) -> None:
-        self._values = np.concatenate([self._values, values])
-        self._locked = np.concatenate([self._locked, locked])
+    def _append(self, symbols: Any) -> None:
+        if len(symbols):
+            self._held = np.concatenate([self._held, symbols], dtype=SYMBOL)
+
+    def _values(self, symbols: Any) -> Any:
+        parts = np.stack([symbols["i"], symbols["q"]], axis=1) * np.float32(1 / symbol_scale(self._link.qam))
+        return parts.view(np.complex64)[:, 0]
 
     def _release(self, count: int) -> None:
         if count <= 0:
             return
-        values = np.where(self._trusted(), self._values, 0)[:count]
+        values = np.where(self._trusted()[:count], self._values(self._held[:count]), 0)
+        if not self.started and len(self._known.symbols) == self._known.train:
+            self._check_order(count)
         first, self._first_slot = self._first_slot, self._first_slot + count
-        self._values, self._locked = self._values[count:], self._locked[count:]
+        self._held = self._held[count:]
         if not self.started:
             values, first = self._from_first_frame(values, first)
         while self.started and self._frame_starts and self._frame_starts[0][0] < self._first_slot:
@@ -99,6 +104,14 @@ class Framer:
             values, first = values[before:], first + before
         if self.started:
             self._output.emit(values)
+
+    def _check_order(self, count: int) -> None:
+        """The core can lock on another QAM order than its own, so look at what follows each preamble."""
+        for slot, _ in self._frame_starts:
+            if 0 <= (place := slot - self._first_slot) < count:
+                head = self._values(self._held[place:][: self._known.train + LOCK_SYMBOLS])
+                if self._held["locked"][place:][: self._hold].any() and len(head) > self._known.train:
+                    check_payload(self._link, head, self._known.preamble)
 
     def _from_first_frame(self, values: Any, first: int) -> tuple[Any, int]:
         """Begin the output at the start of the frame that the first lock belongs to, if it has come."""
@@ -112,22 +125,26 @@ class Framer:
             return values, first
         self.started = True
         values = np.pad(values, (max(first - slot, 0), 0))[max(slot - first, 0) :]
-        head = np.concatenate([values, self._values])[: self._known.train + 256]
-        if len(self._known.symbols) == self._known.train and head.all():
-            check_payload(self._link, head, self._known.preamble)
         return values, slot
 
     def _trusted(self) -> Any:
-        """Lock counts from the symbols that won it, up to the first of those that lost it."""
-        locked = np.pad(self._locked, (0, LOCK_SYMBOLS), "edge")
-        trusted = locked[LOCK_SYMBOLS:]
-        trusted = trusted | self._locked
-        points = constellation(self._link)
-        limit = np.abs(points.real).min() ** 2 / 2
-        for loss in np.flatnonzero(locked[:-1] & ~locked[1:]) + 1:
-            begin = max(loss - LOCK_SYMBOLS, 0)
-            last = np.pad(self._values[begin:loss], (0, _FAILING_SYMBOLS))
-            errors = np.abs(last - points[nearest_labels(self._link, last)]) ** 2
-            failing = sliding_window_view(errors, _FAILING_SYMBOLS).mean(axis=1) > limit
-            trusted[begin + int(failing.argmax()) : loss] = False
+        """Lock is moved back to the symbols that won or lost it, and clear of any that were failing."""
+        locked = np.pad(self._held["locked"], (0, LOCK_SYMBOLS), "edge")
+        trusted = locked[LOCK_SYMBOLS:] | self._held["locked"]
+        for change in np.flatnonzero(locked[:-1] != locked[1:]) + 1:
+            begin = max(change - LOCK_SYMBOLS, 0)
+            failing = begin + self._failing(self._held[begin:change])
+            if locked[change]:
+                trusted[begin : failing.max(initial=-_FAILING_SYMBOLS) + _FAILING_SYMBOLS] = False
+            else:
+                trusted[failing.min(initial=change) : change] = False
         return trusted
+
+    def _failing(self, symbols: Any) -> Any:
+        """Where the stretches start that have no signal, or an error more like that of random points."""
+        points, values = constellation(self._link), self._values(symbols)
+        errors = np.abs(values - points[nearest_labels(self._link, values)]) ** 2
+        totals = np.cumsum([errors, symbols["strength"]], axis=1)
+        error, strength = (totals[:, _FAILING_SYMBOLS:] - totals[:, :-_FAILING_SYMBOLS]) / _FAILING_SYMBOLS
+        weak = strength < d.WEAKEST_BLOCK / d.UPDATE_SYMBOLS
+        return 1 + np.flatnonzero(weak | (error > np.abs(points.real).min() ** 2 / 2))

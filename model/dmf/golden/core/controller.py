@@ -76,7 +76,7 @@ class Controller:
             self._candidates[Source.CURRENT] = self._tracker.taps
         self._pending &= _ALLOWED[self._settings.mode] & self._candidates.keys()
         if not self._pending:
-            self._acquiring, self.plans_left = False, 0
+            self.plans_left = 0
             return
         source = min(self._pending)
         self._pending.remove(source)
@@ -94,8 +94,10 @@ class Controller:
 
     def _conclude(self, source: Source, verdict: guard.Verdict) -> None:
         self._job = None
+        self._acquiring &= source < Source.MATCHED  # until every candidate has had its turn
         to_beat = self._bar if source == Source.CURRENT else self._best
-        self._best = min(verdict.error, to_beat)
+        margin = verdict.error >> d.MARGIN_SHIFT if source == Source.CURRENT else 0
+        self._best = verdict.error - margin if verdict.error < to_beat else to_beat
         if verdict.error >= to_beat or (source == Source.CURRENT and self._anchored):
             return
         jump, position = verdict.timing - self._timing, 0
@@ -104,11 +106,12 @@ class Controller:
             jump = (self._stride // 2 - late) % self._stride - self._stride // 2
             position = (late + jump) // self._stride % self._size.frame_symbols
         qam_code = self._settings.qam_code
+        relative = verdict.error >> 2 * (2 - qam_code)
         self._tracker.offer(
             verdict.taps,
             action=ADOPT if self._anchored else ANCHOR,
             new_gain=self._gain,
-            new_open=qam_code == 0 or verdict.error < d.OPEN_ERROR << 2 * (2 - qam_code),
+            new_trains=relative >= d.OPEN_ERROR and (qam_code == 0 or relative < d.CLOSED_ERROR),
             new_age=0 if source == Source.MATCHED else d.MATURE_AGE,
             new_jump=jump,
             new_position=position,

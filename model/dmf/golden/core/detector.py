@@ -125,7 +125,8 @@ def _detect(
                 timer -= 1
                 if not timer:
                     best = 0
-                    peaks.append((first_word + done + n, level))
+                    if steady:
+                        peaks.append((first_word + done + n, level))
         mixed[:, :history] = mixed[:, count : count + history].copy()
     state[_NEWER], state[_OLDER], state[_BEST], state[_TIMER] = newer, older, best, timer
     return peaks

@@ -47,6 +47,8 @@ BLEND_W = 4  # taps are interpolated to a sixteenth of a sample
 
 WINDOW_BLOCKS = 8  # over which the error is measured
 WEAKEST_BLOCK = 3 * UPDATE_SYMBOLS << LEVEL_SHIFT  # sum of |I| + |Q| at the FIR; a symbol averages 8 levels
+WEAK_POWER = UPDATE_SYMBOLS << 2 * ERROR_W - 1  # the error that a weaker block is charged: the most possible
+SILENT_POWER = (WINDOW_BLOCKS - 1) * WEAK_POWER  # at which training gives up
 LOCK_POWER = 104 << 2 * LEVEL_SHIFT  # of a 64-QAM window; four and 16 times this for the lower orders
 UNLOCK_POWER = 144 << 2 * LEVEL_SHIFT  # random points give 171
 SETTLE_BLOCKS = 4
@@ -60,10 +62,14 @@ QUOTIENT_W = 24
 GUARD_GAIN_LOG = 3  # a candidate may need a gain of up to 2 ** this
 SEARCH_LOW, SEARCH_FIRST, SEARCH_HIGH = -11, -3, 10  # Fibonacci search between these, exclusive, in samples
 SEARCH_STEPS = 6
-_SCORED_POWER = 36 * SCORED_SYMBOLS << 2 * LEVEL_SHIFT
-PLAUSIBLE_ERROR = int(0.7 * _SCORED_POWER)  # what taps must beat to start a search's first frame
+_SCORED_POWER = 36 * SCORED_SYMBOLS << 2 * LEVEL_SHIFT  # of random symbols; a preamble may have twice this
+PLAUSIBLE_ERROR = int(1.2 * _SCORED_POWER)  # what taps must beat to start a search's first frame
 CERTAIN_ERROR = int(0.2 * _SCORED_POWER)  # and to move a frame that is in lock
-OPEN_ERROR = int(0.02 * _SCORED_POWER)  # to be refined before lock: 64-QAM; four times this for 16-QAM
+# Only taps whose error lies between these are refined before lock. Better ones need only the timing, and
+# worse ones would learn from wrong decisions. For 64-QAM; four times as much for each lower order.
+OPEN_ERROR = int(0.006 * _SCORED_POWER)
+CLOSED_ERROR = int(0.02 * _SCORED_POWER)  # 4-QAM has no such limit
+MARGIN_SHIFT = 3  # log2 of the share of their error by which the taps in use must be beaten
 FRESH_PREDICTIONS = 3  # that are tried on one stored preamble
 
 FEATURE_GAP_WORDS = 64

@@ -46,7 +46,9 @@ def score(stored: IntArray, gain: int, preamble: IntArray, candidate: IntArray, 
             (explained, factor), timing, other = result, other, timing
         low, high = (other, high) if other < timing else (low, other)
     scaled = _wrap(_product(taps, factor) >> _GAIN_FRACTION)
-    return Verdict(int(np.sum(wanted**2)) - explained, timing, np.concatenate([scaled, feedback]))
+    power = int(np.sum(wanted**2))
+    error = power - explained if explained > power >> 2 else d.PLAUSIBLE_ERROR  # chance explains that little
+    return Verdict(error, timing, np.concatenate([scaled, feedback]))
 
 
 def _wanted(preamble: IntArray, feedback: IntArray) -> IntArray:

@@ -48,7 +48,6 @@ def slice_block(size: d.Dimensions, slicer: Any, block: Any, filtered: IntArray,
         slicer.signs[k, 0], slicer.signs[k, 1] = sign_i, sign_q
 
         slicer.power += error_i * error_i + error_q * error_q
-        slicer.strength += abs(forward_i) + abs(forward_q)
         if block.state == LOCKED or slicer.qam_code == 0:
             slicer.phase += error_q * _sign(i) - error_i * _sign(q)
         elif abs(i) + abs(q) > d.CORNER_LEVELS << d.LEVEL_SHIFT:
@@ -57,6 +56,8 @@ def slice_block(size: d.Dimensions, slicer: Any, block: Any, filtered: IntArray,
         symbol = out[k]
         symbol.i, symbol.q, symbol.label = i, q, label_i << slicer.qam_code + 1 | label_q
         symbol.position, symbol.locked = slicer.position, block.state == LOCKED
+        symbol.strength = abs(forward_i) + abs(forward_q)
+        slicer.strength += symbol.strength
         _follow_frame(size, slicer, i, q)
 
 

@@ -8,8 +8,17 @@ from dmf.golden.formats import FEEDBACK_TAPS
 SEARCHING, TRAINING, LOCKED = range(3)
 KEEP, ADOPT, ANCHOR = range(3)  # a plan keeps its taps, takes the guard's, or takes its frame timing as well
 
+# The hardware gives all but the last two: |I| + |Q| at the FIR, and the input sample where the window starts.
 SYMBOL = np.dtype(
-    [("i", "i2"), ("q", "i2"), ("label", "u1"), ("locked", "?"), ("position", "i4"), ("sample", "i8")],
+    [
+        ("i", "i2"),
+        ("q", "i2"),
+        ("label", "u1"),
+        ("locked", "?"),
+        ("position", "i4"),
+        ("strength", "i4"),
+        ("sample", "i8"),
+    ],
     align=True,
 )
 
@@ -38,9 +47,12 @@ TRACKER = np.dtype(
     [
         *[(name, "i8") for name in ("bank", "scaled_until", "gain", "fraction", "rate")],
         *[(name, "i8") for name in ("state", "settling", "blocks", "power", "error_power", "age")],
-        *[(name, "i8") for name in ("refines", "eye_open", "judged", "adapts", "step")],
+        *[(name, "i8") for name in ("refines", "trains", "judged", "adapts", "step")],
         # What the controller asks of the next plan.
-        *[(name, "i8") for name in ("action", "new_gain", "new_open", "new_age", "new_jump", "new_position")],
+        *[
+            (name, "i8")
+            for name in ("action", "new_gain", "new_trains", "new_age", "new_jump", "new_position")
+        ],
         ("feedback", "i8", (FEEDBACK_TAPS, 2)),
     ]
 )

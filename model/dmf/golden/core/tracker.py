@@ -160,7 +160,7 @@ def _plan(
         _adopt(state, block, master, offered)
 
     locked = state.state == LOCKED
-    refinable = locked or (state.state == TRAINING and state.eye_open)
+    refinable = locked or (state.state == TRAINING and state.trains)
     state.adapts = state.refines and refinable and strong and state.judged
     half_length = 0
     while state.error_power >> 2 * half_length + 1:
@@ -178,7 +178,7 @@ def _plan(
 @numba.njit(cache=True, nogil=True)
 def _judge(state: Any, slicer: Any, strong: bool) -> None:
     """Lock is won and lost on a window's error. Without a signal, feedback alone could keep that small."""
-    state.power += slicer.power if strong else d.UPDATE_SYMBOLS << 2 * d.ERROR_W - 1
+    state.power += slicer.power if strong else d.WEAK_POWER
     state.blocks += 1
     if state.blocks < d.WINDOW_BLOCKS:
         return
@@ -188,7 +188,7 @@ def _judge(state: Any, slicer: Any, strong: bool) -> None:
         state.state = SEARCHING if relative >= d.UNLOCK_POWER else LOCKED
     elif relative < d.LOCK_POWER:
         state.state = LOCKED
-    elif state.age == d.OLD_AGE:
+    elif state.age == d.OLD_AGE or state.error_power >= d.SILENT_POWER:
         state.state = SEARCHING
     state.age = min(state.age + 1, d.OLD_AGE)
 
@@ -201,7 +201,7 @@ def _adopt(state: Any, block: Any, master: IntArray, offered: IntArray) -> None:
             master[axis, n] = offered[n, axis] << d.TAP_EXTRA
         for lag in range(FEEDBACK_TAPS):
             state.feedback[lag, axis] = offered[count + lag, axis] << d.FEEDBACK_EXTRA
-    state.gain, state.eye_open, state.age = state.new_gain, state.new_open, state.new_age
+    state.gain, state.trains, state.age = state.new_gain, state.new_trains, state.new_age
     state.settling, state.power, state.blocks, state.judged = d.SETTLE_BLOCKS, 0, 0, False
     if state.action == ANCHOR:
         block.jump, block.position, state.fraction = 0, state.new_position, 0
