@@ -1,6 +1,6 @@
 """From the core's symbol stream to a receiver's output: one value a period, from the first known symbol."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -20,6 +20,12 @@ _EARLY_SYMBOLS = 4 * d.UPDATE_SYMBOLS  # the most by which a newly found frame's
 _FAILING_SYMBOLS = 24
 
 
+class _FrameStart(NamedTuple):
+    slot: int
+    sample: int
+    strays: int  # symbols before it that belong to no frame that was being followed
+
+
 class Framer:
     """Holds symbols back until it is known whether the core was in lock on them, and zeroes them if not.
 
@@ -36,7 +42,7 @@ class Framer:
         self._held = np.zeros(0, SYMBOL)
         self._first_slot = 0  # of those that are held
         self._next_sample, self._next_position = -link.tap_count, -1
-        self._frame_starts: list[tuple[int, int]] = []  # slot and sample
+        self._frame_starts: list[_FrameStart] = []
         self.found_preamble = self.started = False
 
     def add(self, symbols: Any, samples_played: int) -> None:
@@ -58,20 +64,22 @@ class Framer:
         for run in np.split(symbols, np.flatnonzero(breaks) + 1) if len(symbols) else []:
             sample, position = int(run["sample"][0]) - self._first_sample, int(run["position"][0])
             if self._skip_to(sample) or position != self._next_position:
-                self._found(sample, -position if position < frame - _EARLY_SYMBOLS else frame - position)
+                ahead = -position if position < frame - _EARLY_SYMBOLS else frame - position
+                self._found(sample, ahead, was_locked=run["locked"][0])
             self._append(run)
             self._next_sample = int(run["sample"][-1]) - self._first_sample + self._step
             self._next_position = (int(run["position"][-1]) + 1) % frame
 
-    def _found(self, sample: int, symbols_ahead: int) -> None:
+    def _found(self, sample: int, symbols_ahead: int, was_locked: bool) -> None:
         """The count of a frame begins anew at `sample`, with the frame's start that many symbols ahead."""
         while self._hold + symbols_ahead < 0 and self.started:
             symbols_ahead += self._link.frame_symbols
         if sample + symbols_ahead * self._step >= -self._link.tap_count:
             self.found_preamble = True
             slot = self._first_slot + len(self._held) + symbols_ahead
-            self._frame_starts = [start for start in self._frame_starts if start[0] < slot]
-            self._frame_starts.append((slot, sample + symbols_ahead * self._step))
+            self._frame_starts = [start for start in self._frame_starts if start.slot < slot]
+            strays = 0 if was_locked else max(symbols_ahead, 0)
+            self._frame_starts.append(_FrameStart(slot, sample + symbols_ahead * self._step, strays))
 
     def _skip_to(self, sample: int) -> int:
         count = max(round((sample - self._next_sample) / self._step), 0)
@@ -97,8 +105,8 @@ class Framer:
         self._held = self._held[count:]
         if not self.started:
             values, first = self._from_first_frame(values, first)
-        while self.started and self._frame_starts and self._frame_starts[0][0] < self._first_slot:
-            before = max(self._frame_starts.pop(0)[0] - first, 0)
+        while self.started and self._frame_starts and self._frame_starts[0].slot < self._first_slot:
+            before = max(self._frame_starts.pop(0).slot - first, 0)
             self._output.emit(values[:before])
             self._output.scoreboard.restart()
             values, first = values[before:], first + before
@@ -107,7 +115,7 @@ class Framer:
 
     def _check_order(self, count: int) -> None:
         """The core can lock on another QAM order than its own, so look at what follows each preamble."""
-        for slot, _ in self._frame_starts:
+        for slot, _, _ in self._frame_starts:
             if 0 <= (place := slot - self._first_slot) < count:
                 head = self._values(self._held[place:][: self._known.train + LOCK_SYMBOLS])
                 if self._held["locked"][place:][: self._hold].any() and len(head) > self._known.train:
@@ -118,9 +126,9 @@ class Framer:
         if not values.any() or not self._frame_starts:
             return values, first
         lock = first + int(np.flatnonzero(values)[0])
-        while len(self._frame_starts) > 1 and self._frame_starts[1][0] <= lock + _EARLY_SYMBOLS:
+        while len(self._frame_starts) > 1 and self._frame_starts[1].slot <= lock + _EARLY_SYMBOLS:
             del self._frame_starts[0]
-        slot, self._output.start_sample = self._frame_starts[0]
+        slot, self._output.start_sample, _ = self._frame_starts[0]
         if slot >= self._first_slot:
             return values, first
         self.started = True
@@ -138,6 +146,8 @@ class Framer:
                 trusted[begin : failing.max(initial=-_FAILING_SYMBOLS) + _FAILING_SYMBOLS] = False
             else:
                 trusted[failing.min(initial=change) : change] = False
+        for slot, _, strays in self._frame_starts:
+            trusted[max(slot - strays - self._first_slot, 0) : max(slot - self._first_slot, 0)] = False
         return trusted
 
     def _failing(self, symbols: Any) -> Any:

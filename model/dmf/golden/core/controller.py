@@ -3,6 +3,8 @@
 It acts only at the tracker's plans, so nothing here depends on how long a kernel or the guard takes.
 """
 
+from collections.abc import Callable
+
 import numpy as np
 
 from dmf.golden.core import dimensions as d
@@ -16,6 +18,7 @@ from dmf.link.arrays import IntArray
 from dmf.link.config import LinkConfig
 from dmf.link.pulse import matched_taps
 
+Candidate = Callable[[], IntArray]
 _ALLOWED = {
     Mode.ADAPTIVE: {Source.CURRENT, Source.PREDICTED, Source.MATCHED},
     Mode.BLIND: {Source.CURRENT, Source.PREDICTED, Source.MATCHED},
@@ -32,25 +35,24 @@ def matched_codes(link: LinkConfig) -> IntArray:
 
 class Controller:
     def __init__(self, link: LinkConfig, size: d.Dimensions, settings: Settings, tracker: Tracker) -> None:
-        self._stride, self._size, self._settings, self._tracker = (
-            link.samples_per_symbol,
-            size,
-            settings,
-            tracker,
-        )
+        self._size, self._settings, self._tracker = size, settings, tracker
+        self._stride = link.samples_per_symbol
         matched = matched_codes(link)
         override = np.zeros_like(matched) if settings.override is None else settings.override
-        self._candidates = {Source.MATCHED: matched, Source.OVERRIDE: override}
+        self._candidates: dict[Source, Candidate] = {
+            Source.MATCHED: matched.copy,
+            Source.OVERRIDE: override.copy,
+        }
         self._pending: set[Source] = set()
         self._job: tuple[Source, guard.Verdict] | None = None
         self._stored: IntArray = np.zeros(0, np.int16)
         self._first_sample = self._gain = self._bar = self._best = self._timing = self._fresh = 0
-        self._acquiring = self._anchored = self._has_taps = False
+        self._acquiring = self._anchored = False
         self.plans_left = 0  # until the guard's job is due, or 0 when it has none
         self.tap_source = Source.CURRENT
 
     def before_plan(
-        self, found: tuple[Detection, IntArray] | None, rescore: bool, prediction: IntArray | None
+        self, found: tuple[Detection, IntArray] | None, rescore: bool, prediction: Candidate | None
     ) -> None:
         """Take what has happened since the last plan. `found` comes with its stored samples."""
         locked = self._tracker["state"] == LOCKED
@@ -72,15 +74,13 @@ class Controller:
         if self._job:
             self.plans_left -= 1
             return
-        if self._has_taps:
-            self._candidates[Source.CURRENT] = self._tracker.taps
         self._pending &= _ALLOWED[self._settings.mode] & self._candidates.keys()
         if not self._pending:
             self.plans_left = 0
             return
         source = min(self._pending)
         self._pending.remove(source)
-        taps, preamble = self._candidates[source], self._settings.preamble
+        taps, preamble = self._candidates[source](), self._settings.preamble
         self._job = source, guard.score(self._stored, self._gain, preamble, taps, self._stride)
         self.plans_left = self._size.job_blocks
 
@@ -116,4 +116,5 @@ class Controller:
             new_jump=jump,
             new_position=position,
         )
-        self._timing, self._anchored, self._has_taps, self.tap_source = verdict.timing, True, True, source
+        self._timing, self._anchored, self.tap_source = verdict.timing, True, source
+        self._candidates[Source.CURRENT] = lambda: self._tracker.taps

@@ -2,6 +2,8 @@
 
 import sys
 from collections import deque
+from collections.abc import Callable
+from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -42,8 +44,13 @@ class Core:
         self._feature_block = np.zeros(LANES * (self.size.feature_words + d.FEATURE_GAP_WORDS), np.int16)
         self._detections: deque[tuple[int, tuple[Detection, IntArray]]] = deque()
         self._rescores: deque[tuple[int, bool]] = deque()
-        self._predictions: deque[tuple[int, IntArray]] = deque()
-        self.features: IntArray = np.zeros(FEATURE_COUNT, np.int64)
+        self._predictions: deque[tuple[int, Callable[[], IntArray]]] = deque()
+        self._features: Callable[[], IntArray] = partial(np.zeros, FEATURE_COUNT, np.int64)
+
+    @property
+    def features(self) -> IntArray:
+        """Of the last whole block."""
+        return self._features()
 
     @property
     def locked(self) -> bool:
@@ -91,11 +98,12 @@ class Core:
             self._feature_block[filled : filled + count] = codes[:count]
             codes, clock = codes[count:], clock + count // LANES
             if filled + count == full:
-                self.features = block_features(self._link, self._feature_block)
-                due = clock + d.PREDICTION_DEADLINE
-                self._predictions.append(
-                    (due, np.concatenate(self._network.predict(self.features), axis=1).T)
-                )
+                # Most predictions are never tried, so each is worked out only when something asks for it.
+                self._features = cache(partial(block_features, self._link, self._feature_block.copy()))
+                self._predictions.append((clock + d.PREDICTION_DEADLINE, partial(self._taps, self._features)))
+
+    def _taps(self, features: Callable[[], IntArray]) -> IntArray:
+        return np.concatenate(self._network.predict(features()), axis=1).T
 
     def _listen(self, codes: IntArray) -> None:
         centred, detections = self._detector.push(codes)
