@@ -70,10 +70,11 @@ def main(
 ):
     """Play a capture through the simulated core, and check its symbols against `dmf receive --fixed`."""
     recorded = dmf.read_capture(capture, dtype, raw_channels, variable)
-    config = options.chosen_link(link, qam, recorded.link)
+    config = options.chosen_link(link, qam, recorded.link or design().link)
     chosen = model_for(config, "dmf", model or design().model("dmf"))
     projects = None if model else design().projects
-    tested = Design(config, {"dmf": replace(chosen, link=config)}, projects)
+    built = config.with_qam(chosen.link.qam)  # the order is a register, so it needs no new build
+    tested = Design(built, {"dmf": replace(chosen, link=built)}, projects)
     print("Simulating. The first run builds the core, which takes a few minutes.", flush=True)
     with _simulator_log_on_failure():
         sent = signals.chosen_known(known, config, mapping)

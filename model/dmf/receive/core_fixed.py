@@ -113,6 +113,6 @@ def _rehearse(core: Core, codes: IntArray) -> int:
 def _describe(link: LinkConfig, core: Core, output: Output) -> None:
     if core.locked or not len(output.taps):
         taps = core.taps @ np.array([1, 1j])
-        output.taps = TAP.to_float(taps[:-FEEDBACK_TAPS])
-        output.feedback_taps = FEEDBACK.to_float(taps[-FEEDBACK_TAPS:])
+        output.taps = taps[:-FEEDBACK_TAPS] / 2**TAP.fraction
+        output.feedback_taps = taps[-FEEDBACK_TAPS:] / 2**FEEDBACK.fraction
         output.clock_ppm = clock_ppm(link, core.clock_rate)

@@ -143,7 +143,7 @@ class Framer:
             begin = max(change - LOCK_SYMBOLS, 0)
             failing = begin + self._failing(self._held[begin:change])
             if locked[change]:
-                trusted[begin : failing.max(initial=-_FAILING_SYMBOLS) + _FAILING_SYMBOLS] = False
+                trusted[failing[:, None] + np.arange(-1, _FAILING_SYMBOLS)] = False
             else:
                 trusted[failing.min(initial=change) : change] = False
         for slot, _, strays in self._frame_starts:

@@ -24,10 +24,10 @@ class Detector:
     def __init__(self, link: LinkConfig, size: d.Dimensions, preamble: IntArray) -> None:
         self._size = size
         self._mixer = d.mixer_taps(link)
-        self._negative = preamble < 0
+        self._negative = (preamble < 0).astype(np.int8)
         self._dc = 0
         self._words = 0
-        self._samples = np.zeros(size.mixer_taps - LANES, np.int16)
+        self._samples: IntArray = np.zeros(size.mixer_taps - LANES, np.int16)
         self._mixed = np.zeros((3, d.PREAMBLE_SYMBOLS * size.symbol_words + _TILE_WORDS), np.int32)
         self._state = np.zeros(4, np.int64)
 

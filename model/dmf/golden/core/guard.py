@@ -62,7 +62,7 @@ def _wanted(preamble: IntArray, feedback: IntArray) -> IntArray:
 def _fit(wanted: IntArray, outputs: IntArray) -> tuple[int, IntArray]:
     """The power that the least-squares gain explains, and that gain. A part that is out of range is zero."""
     divisor = int(np.sum(outputs**2)) << d.GUARD_GAIN_LOG
-    cross = _product(wanted, outputs * [1, -1]).sum(axis=0)
+    cross = _product(wanted, outputs * np.array([1, -1], np.int64)).sum(axis=0)
     sizes = np.abs(cross).tolist()
     quotients = [(size << d.QUOTIENT_W) // divisor if size < divisor else 0 for size in sizes]
     explained = sum(q * size >> _QUOTIENT_FRACTION for q, size in zip(quotients, sizes, strict=True))

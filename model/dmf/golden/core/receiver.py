@@ -39,13 +39,13 @@ class Core:
         )
         self._controller = Controller(link, self.size, settings, self._tracker)
         self._clock = 0
-        self._odd_samples = np.zeros(0, np.int16)
-        self._recent = np.zeros(2 * d.PREAMBLE_SYMBOLS * link.samples_per_symbol, np.int16)
+        self._odd_samples: IntArray = np.zeros(0, np.int16)
+        self._recent: IntArray = np.zeros(2 * d.PREAMBLE_SYMBOLS * link.samples_per_symbol, np.int16)
         self._feature_block = np.zeros(LANES * (self.size.feature_words + d.FEATURE_GAP_WORDS), np.int16)
         self._detections: deque[tuple[int, tuple[Detection, IntArray]]] = deque()
         self._rescores: deque[tuple[int, bool]] = deque()
         self._predictions: deque[tuple[int, Callable[[], IntArray]]] = deque()
-        self._features: Callable[[], IntArray] = partial(np.zeros, FEATURE_COUNT, np.int64)
+        self._features: Callable[[], IntArray] = np.zeros(FEATURE_COUNT, np.int64).copy
 
     @property
     def features(self) -> IntArray:
