@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks import evidence
+from benchmarks import core, evidence
 from benchmarks.ablations import ablations
 from benchmarks.tables import markdown_lines
 from dmf.files.atomic import write_text
@@ -15,6 +15,8 @@ TABLES = {
     "unseen-channels": evidence.unseen_channels,
     "long-runs": evidence.long_runs,
     "refusals": evidence.refusals,
+    "core-two-passes": core.two_passes,
+    "core-one-pass": core.one_pass,
     "network-ablations": lambda _: ablations(),
 }
 
