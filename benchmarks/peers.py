@@ -1,4 +1,4 @@
-"""Other projects doing the same jobs. Each gives its best time in seconds, or None if it is not installed."""
+"""Other projects doing the same jobs. One that times itself gives None if it is not installed."""
 
 import os
 import subprocess
@@ -6,9 +6,12 @@ import sys
 from importlib.util import find_spec
 
 import numpy as np
+from scipy import fft, signal
 
 from benchmarks.timing import best_seconds
-from dmf.link.arrays import ComplexArray
+from dmf.link.arrays import ComplexArray, FloatArray, RealArray
+from dmf.link.config import LinkConfig
+from dmf.receive.pair import low_pass_taps
 
 # GNU Radio is not on PyPI, so it runs in the Python that has it. Its scheduler's own cost is taken off.
 _GNURADIO = """
@@ -51,3 +54,26 @@ def opticommpy_dfe(symbols: ComplexArray, qam: int) -> float | None:
     vars(settings).update(nTapsFF=8, nTapsFB=6, M=qam, constType="qam", nTrain=64, trainingMode="fulltime")
     symbols = symbols.astype(np.complex64)
     return best_seconds(lambda: dfe(symbols, symbols, settings))
+
+
+def scipy_features(link: LinkConfig, samples: RealArray) -> FloatArray:
+    """The paper's low-pass and features as one would first write them, with one FFT window in each segment."""
+    cleaned = signal.oaconvolve(samples - samples.mean(), low_pass_taps(link), "same").reshape(4, -1)
+    x = (cleaned - cleaned.mean(axis=1, keepdims=True)) / cleaned.std(axis=1, keepdims=True)
+    square, envelope, lag = x * x, np.abs(signal.hilbert(x)), link.samples_per_symbol
+    share = np.abs(fft.rfft(x[:, :4096] * np.hanning(4096))) ** 2
+    share /= share.sum(axis=1, keepdims=True)
+    frequency = fft.rfftfreq(4096, link.bandwidth_hz / link.sample_rate_hz)
+    centroid, logarithm, power = share @ frequency, np.log2(share), square.mean(axis=1)
+    features = [
+        *(np.sqrt(power), power, (square * x).mean(axis=1), (square * square).mean(axis=1) - 3),
+        *(envelope.mean(axis=1), centroid, np.sqrt(share @ frequency**2 - centroid**2)),
+        frequency[(share.cumsum(axis=1) > 0.85).argmax(axis=1)],
+        2 ** logarithm.mean(axis=1) / share.mean(axis=1),
+        -(share * logarithm).sum(axis=1),
+        (share > share.max(axis=1, keepdims=True) / 2).sum(axis=1) * frequency[1],
+        *(square.max(axis=1) / power, square.max(axis=1)),
+        *((x[:, n:] * x[:, :-n]).mean(axis=1) for n in (1, lag)),
+        envelope.max(axis=1) / envelope.mean(axis=1),
+    ]
+    return np.mean(features, axis=1)

@@ -21,8 +21,7 @@ from dmf.link.arrays import IntArray
 from dmf.link.pulse import matched_taps
 from dmf.receive.features import extract_features
 from dmf.receive.inference import predict
-from dmf.receive.pair import clean, filter_pair, low_pass_taps
-from tests.receive.test_features import scipy_features
+from dmf.receive.pair import clean, filter_pair
 
 LINK = dmf.LinkConfig(qam=16)
 STEP = LINK.samples_per_symbol
@@ -84,13 +83,9 @@ def receiver(_: Path) -> Iterator[Row]:
 def features(_: Path) -> Iterator[Row]:
     samples, model = codes(1)[: 10_000 * STEP], packaged_model("paper")
 
-    def plain() -> object:
-        cleaned = signal.oaconvolve(samples - samples.mean(), low_pass_taps(LINK), "same")
-        return predict(model, scipy_features(LINK, cleaned, 4, 4096))
-
     with cores(1):
         ours = best_seconds(lambda: predict(model, extract_features(LINK, clean(LINK, samples))))
-        theirs = best_seconds(plain)
+        theirs = best_seconds(lambda: predict(model, peers.scipy_features(LINK, samples)))
     job = "Low-pass, features and network, 10,000 symbols, one core"
     yield row(job, f"{1e3 * ours:.2f} ms", f"plain SciPy: {1e3 * theirs:.1f} ms", theirs / ours)
 

@@ -141,3 +141,12 @@ def test_a_rough_copy_of_the_preamble_in_the_payload_is_passed_over(kind, qam, c
     assert receive(capture, symbols[6000:6064], qam, kind=kind).start_sample == pytest.approx(
         24 * 6000, abs=80
     )
+
+
+@pytest.mark.parametrize("blind", [False, True])
+def test_one_wrong_decision_starts_no_lasting_burst(blind):
+    capture, sent = paper_capture(13, 64, 0.5, 36, count=30_000)
+    capture[24 * 3000 :: 24 * 1000] += 4
+    result = receive(capture, sent, 64, blind=blind)
+    assert result.lost_symbols == 0
+    assert result.bit_errors < 100

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy import signal
 
 import dmf
 from dmf.measure.oracles import oracles
@@ -27,6 +28,7 @@ def test_the_papers_taps_owe_nothing_to_the_known_symbols():
 
 def test_the_paper_receiver_yields_to_the_cmf():
     capture, sent = paper_capture(2, cutoff=2, esn0_db=40)
+    capture = signal.lfilter(*signal.cheby1(5, 1, 55e6, fs=PAPER.rate_hz), capture)
     paper, cmf = (dmf.Receiver(kind=kind).receive(capture, sent) for kind in ("paper", "cmf"))
     np.testing.assert_array_equal(paper.symbols, cmf.symbols)
     assert "yielded" in paper.notes[0]

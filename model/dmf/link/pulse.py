@@ -1,5 +1,7 @@
 """The CAP pulse pair and the modulator (equations 2 to 6)."""
 
+from functools import lru_cache
+
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
@@ -14,12 +16,15 @@ def root_raised_cosine(time_symbols: FloatArray, roll_off: float) -> FloatArray:
     return (1 - roll_off) * np.sinc((1 - roll_off) * t) + roll_off * edges
 
 
+@lru_cache(maxsize=64)
 def pulse(link: LinkConfig) -> ComplexArray:
     """p[n] + j pb[n] at the working rate, centred on the window, with a total energy of 2."""
     time_symbols = (np.arange(link.tap_count) - (link.tap_count - 1) / 2) / link.samples_per_symbol
     shape = root_raised_cosine(time_symbols, link.roll_off)
     carrier = np.exp(2j * np.pi * link.carrier_hz / link.symbol_rate_hz * time_symbols)
-    return np.sqrt(2) * shape / np.linalg.norm(shape) * carrier
+    pair = np.sqrt(2) * shape / np.linalg.norm(shape) * carrier
+    pair.flags.writeable = False
+    return pair
 
 
 def matched_taps(link: LinkConfig) -> ComplexArray:

@@ -16,7 +16,7 @@ from dmf.receive.pair import link_interpolator
 from dmf.receive.steady import Steady, delayed, sampled
 from dmf.receive.sync import Convention
 from dmf.receive.tape import Tape
-from dmf.receive.tracker import Equaliser, Trace, Tracker
+from dmf.receive.tracker import Equaliser, Trace, Tracker, closed_eye_error
 
 FRAME_BLOCKS = 157  # what acquisition buffers and refines on: just over 10,000 symbols
 TRIAL_BLOCKS = 16  # enough to tell whether an eye has opened
@@ -25,17 +25,6 @@ LEAST_ERROR = 1e-5  # below this, rounding would set off alarms
 _CAUTIOUS_AGE = 60
 _OPEN = 0.66  # the share of a closed eye's error against decisions below which decisions can be trusted
 _DELAY_GAIN = 0.995  # another delay must bring the error power below this share to be worth moving to
-
-
-def closed_eye_error(link: LinkConfig) -> float:
-    """The mean squared error against decisions of values spread evenly between the points."""
-    points = constellation(link)
-    return float(np.sort(np.abs(points[:, None] - points), axis=1)[:, 1].mean() ** 2 / 6)
-
-
-def lost_error(link: LinkConfig, usual_error: float) -> float:
-    """The error of a block above which its decisions mean nothing."""
-    return max(0.7 * closed_eye_error(link), 1.6 * usual_error)
 
 
 @dataclass(frozen=True)
@@ -181,7 +170,8 @@ class Acquisition:
         tracker = Tracker(self.link, self.convention, lock.equaliser, lock.position, lock.period)
         tracker.state["mean"], tracker.state["gain"] = self.mean, 1 / self.rms
         if lock.is_open:
-            tracker.state["age"], tracker.state["bad_error"] = 12, lost_error(self.link, lock.error)
+            tracker.state["age"] = 12
+            tracker.expect(max(lock.error, LEAST_ERROR))
         elif lock.can_steer:
             tracker.state["age"] = tracker.state["oldest"] = _CAUTIOUS_AGE
         if frozen:

@@ -55,6 +55,7 @@ def check_payload(link: LinkConfig, symbols: ComplexArray, preamble: ComplexArra
         return float((np.logaddexp.reduce(exponents, axis=1) - np.log(len(points) * variance)).sum())
 
     size = np.sqrt(max(np.mean(np.abs(payload) ** 2) - noise / 1.5, 0))
+    size *= np.exp(1j * np.angle(-np.sum(payload**4)) / 4)  # an equaliser may have turned it to fit
     others = [size * constellation(other) for other in other_orders(link)]
     best = max(log_likelihood(np.zeros(1, complex), 1 + noise), *(log_likelihood(p, noise) for p in others))
     if best > log_likelihood(constellation(link), noise) + CERTAIN:

@@ -9,11 +9,13 @@ from dmf.golden.formats import FEEDBACK_TAPS
 from dmf.link.arrays import ComplexArray, FloatArray, IntArray, RealArray
 from dmf.link.qam import nearest_label
 from dmf.link.resample import PHASES
+from dmf.receive.bursts import likeliest_symbols
 from dmf.receive.pair import filter_symbols
 from dmf.receive.simd import LANES, first_pair, load, multiply_add, spread, store
 
 BLOCK = 64  # symbols that share one set of interpolated taps and one update of the loops
 BAD_BLOCKS = 4  # this many in a row mean that lock is lost
+TAIL = 24  # a burst that shows in one block may have begun this near the end of the one before
 MAX_CLOCK_OFFSET = 2e-3
 assert FEEDBACK_TAPS == 2 + LANES // 2, "_decide_square is laid out for two scalar taps and one vector"
 _SMOOTHING = 1 / 16
@@ -34,6 +36,8 @@ STATE = np.dtype(
         ("stop_error", float),  # a smoothed error that ends the run
         ("bad_error", float),  # a block above this error, or below `bad_power`, does not steer the loops
         ("bad_power", float),
+        ("burst_error", float),  # a block above this error is decided again by a search
+        ("mended_error", float),  # which is believed only below this one, since it can also fit noise
         ("bad_blocks", float),
     ]
 )
@@ -54,6 +58,7 @@ def run_blocks(
     side: int,
     forced: ComplexArray,
     history: ComplexArray,
+    tails: ComplexArray,
     states: np.ndarray,
     symbols: ComplexArray,
     log: np.ndarray,
@@ -63,7 +68,8 @@ def run_blocks(
     Of int16 `codes` and float32 `samples` one is empty; the other begins at stream index `origin`.
     `branches` holds the I and Q taps between zeros as wide as
     the interpolator `table`. The first decisions are replaced by `forced`. `history` is the latest
-    decisions, newest first. `side` is the levels per axis of a square constellation, or else 0.
+    decisions, newest first, and `tails` the last block's last TAIL pair outputs and decisions, in two rows.
+    `side` is the levels per axis of a square constellation, or else 0.
     """
     state = states[0]
     reach = table.shape[1]
@@ -95,6 +101,11 @@ def run_blocks(
         else:
             _decide_any(forward, feedback, points, told, history, soft, decided)
         error, power, excess = _measure(forward, soft, decided)
+        if error > state.burst_error and power >= state.bad_power and not len(told):
+            _mend(forward, feedback, points, tails, min(error, state.mended_error), history, soft, decided)
+            error, power, excess = _measure(forward, soft, decided)
+        for k in range(TAIL):
+            tails[0, k], tails[1, k] = forward[BLOCK - TAIL + k], decided[BLOCK - TAIL + k]
 
         late = excess.imag / state.carrier
         entry = log[block]
@@ -274,3 +285,27 @@ def _measure(
         across += miss.imag * clean.real - miss.real * clean.imag
     ideal += np.float32(1e-6)
     return error / BLOCK, power / BLOCK, complex(along / ideal, across / ideal)
+
+
+@numba.njit(cache=True)
+def _mend(
+    forward: ComplexArray,
+    feedback: ComplexArray,
+    points: ComplexArray,
+    tails: ComplexArray,
+    limit: float,
+    history: ComplexArray,
+    soft: ComplexArray,
+    decided: ComplexArray,
+) -> None:
+    """Feed back the likeliest decisions instead, if that brings the block's error below `limit`."""
+    longer = np.concatenate((tails[0, FEEDBACK_TAPS:], forward))
+    likeliest = likeliest_symbols(longer, feedback, points, tails[1, :FEEDBACK_TAPS])
+    new_history, new_soft = likeliest[:-BLOCK][::-1][:FEEDBACK_TAPS].copy(), soft.copy()
+    new_decided = decided.copy()
+    _decide_any(forward, feedback, points, likeliest[-BLOCK:], new_history, new_soft, new_decided)
+    if _measure(forward, new_soft, new_decided)[0] < limit:
+        for k in range(BLOCK):
+            soft[k], decided[k] = new_soft[k], new_decided[k]
+        for lag in range(FEEDBACK_TAPS):
+            history[lag] = new_history[lag]

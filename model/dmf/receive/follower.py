@@ -6,13 +6,13 @@ import numpy as np
 
 from dmf.link.arrays import ComplexArray
 from dmf.link.qam import constellation, nearest_labels
-from dmf.receive.acquisition import JOLT, LEAST_ERROR, Acquisition, Lock, closed_eye_error, lost_error
+from dmf.receive.acquisition import JOLT, LEAST_ERROR, Acquisition, Lock
 from dmf.receive.feedback import BAD_BLOCKS, BLOCK, FEEDBACK_TAPS
 from dmf.receive.fitting import fit, past_symbols
 from dmf.receive.output import Output
 from dmf.receive.steady import Steady, lookaround
 from dmf.receive.tape import Waiting
-from dmf.receive.tracker import NO_TRACE, Trace
+from dmf.receive.tracker import NO_TRACE, Trace, closed_eye_error
 
 HELD_BLOCKS = 8  # output kept back, so that the start of a dropout or of a new frame can still replace it
 _FIT_BLOCKS = 64
@@ -116,16 +116,12 @@ class Follower:
         self._usual, self._since_refit, self._until_refit = max(error, LEAST_ERROR), 0, until_refit
         self._state["smoothed_error"] = self._usual
         if self._is_open:
-            self._state["bad_error"] = lost_error(self._link, min(self._usual, self._open_error))
+            self._tracker.expect(self._usual)
             self._state["stop_error"] = _WORSE * self._usual
         self._output.taps, self._output.feedback_taps = (
             self._tracker.equaliser.taps,
             self._tracker.equaliser.feedback,
         )
-
-    @property
-    def _open_error(self) -> float:
-        return lost_error(self._link, 0)
 
     def _symbols_left(self) -> int:
         """Windows that fit in the samples so far. They may overhang a signal that has already died away."""
@@ -217,12 +213,14 @@ class Follower:
         state, tracker = self._state, self._tracker
         before = state.copy()
         state["bad_error"], state["bad_blocks"], state["gain_slope"] = -1, -math.inf, 0
+        state["burst_error"] = math.inf
         power = np.median(tracker.run(self._tape, blocks).log["power"])
         if self._is_open and blocks == BAD_BLOCKS and power > 1e-6:
             for name in ("position", "phase"):
                 state[name] = before[name]
             state["gain"] *= math.sqrt((tracker.equaliser.forward_power + self._usual) / power)
             state["age"], state["bad_error"], state["stop_error"] = 3, math.inf, math.inf
+            state["burst_error"] = before["burst_error"]
             trace = tracker.run(self._tape, blocks)
             if trace.log["error"][blocks // 2 :].max() < min(before["bad_error"], 2 * self._usual):
                 state["period"], state["gain_slope"], state["age"] = before["period"], 0, 8

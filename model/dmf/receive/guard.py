@@ -8,14 +8,14 @@ import numpy as np
 from dmf.files.models import Model
 from dmf.link.errors import NoFrameError
 from dmf.measure.quality import evm_percent
-from dmf.receive.acquisition import FRAME_BLOCKS, TRIAL_BLOCKS, Acquisition, Lock, closed_eye_error
+from dmf.receive.acquisition import FRAME_BLOCKS, TRIAL_BLOCKS, Acquisition, Lock
 from dmf.receive.features import BLOCK_SYMBOLS, extract_features
 from dmf.receive.feedback import BLOCK, FEEDBACK_TAPS
 from dmf.receive.inference import predict
 from dmf.receive.known import constellation_name, other_orders
 from dmf.receive.pair import clean
 from dmf.receive.sync import CERTAIN
-from dmf.receive.tracker import Equaliser
+from dmf.receive.tracker import Equaliser, closed_eye_error
 
 _TRIES = 4  # starting points that may fail before the eye counts as closed
 _STEERABLE = (

@@ -4,13 +4,14 @@ import copy
 import math
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
 from dmf.link.arrays import ComplexArray
 from dmf.link.config import LinkConfig
 from dmf.link.qam import constellation, square_side
-from dmf.receive.feedback import BLOCK, FEEDBACK_TAPS, LOG, MAX_CLOCK_OFFSET, STATE, run_blocks
+from dmf.receive.feedback import BLOCK, FEEDBACK_TAPS, LOG, MAX_CLOCK_OFFSET, STATE, TAIL, run_blocks
 from dmf.receive.pair import link_interpolator
 from dmf.receive.simd import LANES
 from dmf.receive.sync import Convention
@@ -20,6 +21,13 @@ SETTLED_AGE = 20  # blocks; the loops' jitter then adds about 0.2% to the error 
 FROZEN_AGE = 1e12
 _SETTLING_BLOCKS = 12
 _NONE = np.zeros(0, np.complex64)
+
+
+@lru_cache(maxsize=64)
+def closed_eye_error(link: LinkConfig) -> float:
+    """The mean squared error against decisions of values spread evenly between the points."""
+    points = constellation(link)
+    return float(np.sort(np.abs(points[:, None] - points), axis=1)[:, 1].mean() ** 2 / 6)
 
 
 @dataclass(frozen=True)
@@ -72,10 +80,11 @@ class Tracker:
         self._states = np.zeros(1, STATE)
         self.state = state = self._states[0]
         self.history = np.zeros(FEEDBACK_TAPS, np.complex64)
+        self._tails = np.zeros((2, TAIL), np.complex64)
         state["position"], state["period"], state["gain"] = position, period, 1
         state["carrier"], state["turn"] = convention.carrier(link), convention.turn(link)
         state["age"], state["oldest"] = 3, SETTLED_AGE
-        state["stop_error"] = state["bad_error"] = math.inf
+        state["stop_error"] = state["bad_error"] = state["burst_error"] = math.inf
         self.load(equaliser)
 
     def load(self, equaliser: Equaliser) -> None:
@@ -85,6 +94,12 @@ class Tracker:
         self._branches[:, reach : reach + count] = equaliser.taps.real, equaliser.taps.imag
         self._feedback = equaliser.feedback.astype(np.complex64)
         self.state["bad_power"] = equaliser.forward_power / 5
+
+    def expect(self, error: float) -> None:
+        """Set the limits for an open eye whose usual mean squared error is this."""
+        closed, state = closed_eye_error(self.link), self.state
+        state["bad_error"] = max(0.7 * closed, 1.6 * min(error, 0.7 * closed))
+        state["burst_error"], state["mended_error"] = 1.35 * error, 0.65 * closed
 
     def freeze(self) -> None:
         self.state["age"] = self.state["oldest"] = FROZEN_AGE
@@ -113,7 +128,11 @@ class Tracker:
         """
         trace, half = _empty_trace(blocks), blocks // 2
         ahead = copy.copy(self)
-        ahead._states, ahead.history = self._states.copy(), self.history.copy()
+        ahead._states, ahead.history, ahead._tails = (
+            self._states.copy(),
+            self.history.copy(),
+            self._tails.copy(),
+        )
         ahead.state = ahead._states[0]
         ahead.skip((half - _SETTLING_BLOCKS) * BLOCK, period)
 
@@ -129,7 +148,7 @@ class Tracker:
             turn = (joint["position"] - state["position"]) * state["carrier"]
             gap = abs(complex(joint["gain"] / state["gain"] - 1, turn))
             if gap**2 < state["smoothed_error"] / 20 and state["smoothed_error"] <= state["stop_error"]:
-                self._states[:], self.history[:] = ahead._states, ahead.history
+                self._states[:], self.history, self._tails = ahead._states, ahead.history, ahead._tails
                 done += later.result()
         return trace[:done]
 
@@ -151,6 +170,7 @@ class Tracker:
             self._side,
             forced.astype(np.complex64),
             self.history,
+            self._tails,
             self._states,
             trace.symbols,
             trace.log,
