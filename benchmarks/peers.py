@@ -57,7 +57,7 @@ def opticommpy_dfe(symbols: ComplexArray, qam: int) -> float | None:
 
 
 def scipy_features(link: LinkConfig, samples: RealArray) -> FloatArray:
-    """The paper's low-pass and features as one would first write them, with one FFT window in each segment."""
+    """The paper's low-pass and features as one would first write them, with one FFT in each segment."""
     cleaned = signal.oaconvolve(samples - samples.mean(), low_pass_taps(link), "same").reshape(4, -1)
     x = (cleaned - cleaned.mean(axis=1, keepdims=True)) / cleaned.std(axis=1, keepdims=True)
     square, envelope, lag = x * x, np.abs(signal.hilbert(x)), link.samples_per_symbol

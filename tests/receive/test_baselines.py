@@ -1,10 +1,12 @@
 """The paper's receivers, LMS, RLS and the oracles."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
-from scipy import signal
 
 import dmf
+from dmf.files.models import packaged_model
 from dmf.measure.oracles import oracles
 from tests.bench import PAPER, evm, paper_capture
 
@@ -27,9 +29,11 @@ def test_the_papers_taps_owe_nothing_to_the_known_symbols():
 
 
 def test_the_paper_receiver_yields_to_the_cmf():
-    capture, sent = paper_capture(2, cutoff=2, esn0_db=40)
-    capture = signal.lfilter(*signal.cheby1(5, 1, 55e6, fs=PAPER.rate_hz), capture)
-    paper, cmf = (dmf.Receiver(kind=kind).receive(capture, sent) for kind in ("paper", "cmf"))
+    capture, sent = paper_capture(2, cutoff=0.8)
+    model = packaged_model("paper")
+    spoilt = replace(model, network=replace(model.network, biases=tuple(b + 1 for b in model.network.biases)))
+    paper = dmf.Receiver(kind="paper", model=spoilt).receive(capture, sent)
+    cmf = dmf.Receiver(kind="cmf").receive(capture, sent)
     np.testing.assert_array_equal(paper.symbols, cmf.symbols)
     assert "yielded" in paper.notes[0]
 

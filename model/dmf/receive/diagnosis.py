@@ -54,9 +54,11 @@ def check_payload(link: LinkConfig, symbols: ComplexArray, preamble: ComplexArra
         exponents = -(np.abs(payload[:, None] - points) ** 2) / variance
         return float((np.logaddexp.reduce(exponents, axis=1) - np.log(len(points) * variance)).sum())
 
-    size = np.sqrt(max(np.mean(np.abs(payload) ** 2) - noise / 1.5, 0))
-    size *= np.exp(1j * np.angle(-np.sum(payload**4)) / 4)  # an equaliser may have turned it to fit
-    others = [size * constellation(other) for other in other_orders(link)]
+    # An adaptive equaliser may have shifted, scaled and turned another order to fit the points it was given.
+    middle = payload.mean()
+    turn = np.exp(1j * np.angle(-np.sum((payload - middle) ** 4)) / 4)
+    size = np.sqrt(max(payload.var() - noise / 1.5, 0))
+    others = [middle + size * turn * constellation(other) for other in other_orders(link)]
     best = max(log_likelihood(np.zeros(1, complex), 1 + noise), *(log_likelihood(p, noise) for p in others))
     if best > log_likelihood(constellation(link), noise) + CERTAIN:
         raise NoFrameError(
