@@ -91,6 +91,18 @@ def test_lock_on_the_wrong_order_is_refused():
         receive(signal(LINK, 12_000), frame_symbols(LINK.with_qam(4))[:64], 4)
 
 
+def test_an_eye_that_opens_slowly_is_not_taken_for_the_wrong_order():
+    link = LINK.with_qam(4)
+    result = receive(signal(link, 101_000, cutoff=0.7, echo=0.4, esn0_db=25), frame_symbols(link)[:64], 4)
+    assert result.evm_percent < 12
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_errors_while_the_feedback_starts_are_not_taken_for_the_wrong_order(seed):
+    capture, sent = paper_capture(seed, 16, 0.5, 30, count=10_000)
+    assert evm(receive(capture, sent[:64]).symbols[500:], sent[500:]) < 12
+
+
 def test_a_short_preamble_is_refused():
     with pytest.raises(DmfError, match="preamble of 64"):
         receive(signal(LINK, 2000), frame_symbols(LINK)[:40])

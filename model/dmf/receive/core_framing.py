@@ -39,6 +39,7 @@ class Framer:
         self._step = link.samples_per_symbol
         self._lag_samples = LANES * size.delay_words + 4 * d.UPDATE_SYMBOLS * self._step
         self._hold = 3 * size.job_blocks * d.UPDATE_SYMBOLS  # the guard may find a frame this late
+        self._most_error = np.abs(constellation(link).real).min() ** 2 / 2  # of an open eye, squared
         self._held = np.zeros(0, SYMBOL)
         self._first_slot = 0  # of those that are held
         self._next_sample, self._next_position = -link.tap_count, -1
@@ -98,9 +99,10 @@ class Framer:
     def _release(self, count: int) -> None:
         if count <= 0:
             return
-        values = np.where(self._trusted()[:count], self._values(self._held[:count]), 0)
+        trusted = self._trusted()
+        values = np.where(trusted[:count], self._values(self._held[:count]), 0)
         if not self.started and len(self._known.symbols) == self._known.train:
-            self._check_order(count)
+            self._check_order(count, trusted)
         first, self._first_slot = self._first_slot, self._first_slot + count
         self._held = self._held[count:]
         if not self.started:
@@ -113,13 +115,17 @@ class Framer:
         if self.started:
             self._output.emit(values)
 
-    def _check_order(self, count: int) -> None:
-        """The core can lock on another QAM order than its own, so look at what follows each preamble."""
+    def _check_order(self, count: int, trusted: Any) -> None:
+        """The core can lock on another QAM order. After a clean preamble, the payload shows that."""
+        known = self._known.preamble
         for slot, _, _ in self._frame_starts:
-            if 0 <= (place := slot - self._first_slot) < count:
-                head = self._values(self._held[place:][: self._known.train + LOCK_SYMBOLS])
-                if self._held["locked"][place:][: self._hold].any() and len(head) > self._known.train:
-                    check_payload(self._link, head, self._known.preamble)
+            if not 0 <= (place := slot - self._first_slot) < count:
+                continue
+            frame = self._values(self._held[place:][: self._hold])
+            preamble, payload = np.split(frame, [len(known)])
+            payload = payload[trusted[place + len(known) :][: len(payload)]]
+            if len(payload) and np.mean(np.abs(preamble - known)[len(known) // 2 :] ** 2) < self._most_error:
+                check_payload(self._link, np.r_[preamble, payload[len(payload) // 2 :]], known)
 
     def _from_first_frame(self, values: Any, first: int) -> tuple[Any, int]:
         """Begin the output at the start of the frame that the first lock belongs to, if it has come."""
@@ -142,10 +148,10 @@ class Framer:
         for change in np.flatnonzero(locked[:-1] != locked[1:]) + 1:
             begin = max(change - LOCK_SYMBOLS, 0)
             failing = begin + self._failing(self._held[begin:change])
-            if locked[change]:
-                trusted[failing[:, None] + np.arange(-1, _FAILING_SYMBOLS)] = False
-            else:
+            if not locked[change]:
                 trusted[failing.min(initial=change) : change] = False
+            elif len(failing) and 4 * len(failing) > failing[-1] - begin:  # more than one burst of errors
+                trusted[begin : failing[-1] + _FAILING_SYMBOLS] = False
         for slot, _, strays in self._frame_starts:
             trusted[max(slot - strays - self._first_slot, 0) : max(slot - self._first_slot, 0)] = False
         return trusted
@@ -157,4 +163,4 @@ class Framer:
         totals = np.cumsum([errors, symbols["strength"]], axis=1)
         error, strength = (totals[:, _FAILING_SYMBOLS:] - totals[:, :-_FAILING_SYMBOLS]) / _FAILING_SYMBOLS
         weak = strength < d.WEAKEST_BLOCK / d.UPDATE_SYMBOLS
-        return 1 + np.flatnonzero(weak | (error > np.abs(points.real).min() ** 2 / 2))
+        return 1 + np.flatnonzero(weak | (error > self._most_error))
