@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from dmf.learn.families import trained_channel
 from dmf.measure.oracles import oracles
 from dmf.receive import classical
 
-CHOICES = {
+CHOICES: dict[str, dict[str, tuple[Any, ...]]] = {
     "rls": {
         "directions": (1.5, 1.75, 2, 2.25),
         "stiffness": (0.01, 0.03, 0.1, 0.3),

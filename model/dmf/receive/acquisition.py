@@ -5,12 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from dmf.golden.formats import FEEDBACK_TAPS
 from dmf.link.arrays import ComplexArray
 from dmf.link.config import LinkConfig
 from dmf.link.pulse import matched_taps
 from dmf.link.qam import constellation, nearest_labels
 from dmf.link.resample import interpolate
-from dmf.receive.feedback import BLOCK, FEEDBACK_TAPS, LOG
+from dmf.receive.blocks import LOG
+from dmf.receive.decisions import BLOCK
 from dmf.receive.fitting import Fit, TapSpace, fit, past_symbols
 from dmf.receive.pair import link_interpolator
 from dmf.receive.steady import Steady, delayed, sampled

@@ -4,10 +4,11 @@ import math
 from dataclasses import dataclass
 
 from dmf.files.models import Model
+from dmf.golden.formats import FEEDBACK_TAPS
 from dmf.link.config import LinkConfig
 from dmf.link.errors import NoFrameError
 from dmf.receive.acquisition import FRAME_BLOCKS, Acquisition, Lock
-from dmf.receive.feedback import BLOCK, FEEDBACK_TAPS
+from dmf.receive.decisions import BLOCK
 from dmf.receive.fitting import tap_space
 from dmf.receive.follower import HELD_BLOCKS, Follower
 from dmf.receive.guard import UnreadablePayloadError, choose, keep_proposal

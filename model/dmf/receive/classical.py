@@ -16,8 +16,9 @@ from dmf.link.arrays import ComplexArray
 from dmf.link.config import LinkConfig
 from dmf.link.pulse import matched_taps
 from dmf.link.qam import constellation, nearest_label
+from dmf.receive.blocks import LOG, MAX_CLOCK_OFFSET, loop_gains
+from dmf.receive.decisions import BLOCK
 from dmf.receive.diagnosis import check_payload
-from dmf.receive.feedback import BLOCK, LOG, MAX_CLOCK_OFFSET, loop_gains
 from dmf.receive.fitting import tap_space
 from dmf.receive.known import Known
 from dmf.receive.output import Output
@@ -107,7 +108,7 @@ class _Adapter:
         self._weights: ComplexArray = np.pad(
             forward * np.vdot(outputs, wanted) / np.vdot(outputs, outputs), (0, FEEDBACK_TAPS)
         )
-        self._inverse = np.eye(size, dtype=complex) / tuning.stiffness
+        self._inverse: ComplexArray = np.diag(np.full(size, 1 / tuning.stiffness, complex))
         self._history = np.zeros(FEEDBACK_TAPS, complex)
         for _ in range(0 if self._is_rls else tuning.passes - 1):
             self._adapt(self._inputs()[: len(preamble)])

@@ -6,10 +6,10 @@ from functools import lru_cache
 
 import numpy as np
 
+from dmf.golden.formats import FEEDBACK_TAPS
 from dmf.link.arrays import ComplexArray, FloatArray
 from dmf.link.config import LinkConfig
 from dmf.link.pulse import matched_taps
-from dmf.receive.feedback import FEEDBACK_TAPS
 from dmf.receive.tracker import Equaliser
 
 _SKIRT = 0.03  # the prior's amplitude beside the band and on its mirror image, relative to within it

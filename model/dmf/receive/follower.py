@@ -4,10 +4,12 @@ import math
 
 import numpy as np
 
+from dmf.golden.formats import FEEDBACK_TAPS
 from dmf.link.arrays import ComplexArray
 from dmf.link.qam import constellation, nearest_labels
 from dmf.receive.acquisition import JOLT, LEAST_ERROR, Acquisition, Lock
-from dmf.receive.feedback import BAD_BLOCKS, BLOCK, FEEDBACK_TAPS
+from dmf.receive.blocks import BAD_BLOCKS
+from dmf.receive.decisions import BLOCK
 from dmf.receive.fitting import fit, past_symbols
 from dmf.receive.output import Output
 from dmf.receive.steady import Steady, lookaround

@@ -152,7 +152,7 @@ class Receiver:
             from dmf.receive import classical
 
             return partial(classical.run, link, self.kind)
-        if self.fixed:
+        if self.fixed and model:
             from dmf.receive import core_fixed
 
             return partial(core_fixed.run, link, model)

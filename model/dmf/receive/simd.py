@@ -4,13 +4,15 @@ Numba's own vectoriser cannot keep a block of accumulators in registers across t
 a fast FIR needs. These are generic LLVM vectors, so they compile for any processor. Nothing checks bounds.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
+from numba import extending, types
 from numba.core import cgutils
-from numba.extending import intrinsic, models, register_model
+from numba.extending import models, register_model
 
+intrinsic: Callable[[Any], Any] = extending.intrinsic  # its own annotation keeps the context argument
 LANES = 8
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _INDEX = ir.IntType(32)

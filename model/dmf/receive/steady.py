@@ -7,7 +7,7 @@ import numpy as np
 from dmf.link.arrays import ComplexArray, FloatArray
 from dmf.link.config import LinkConfig
 from dmf.link.resample import interpolate
-from dmf.receive.feedback import BLOCK
+from dmf.receive.decisions import BLOCK
 from dmf.receive.pair import link_interpolator, windows
 from dmf.receive.tape import Tape
 
@@ -20,7 +20,7 @@ def lookaround(link: LinkConfig) -> int:
 
 
 class Steady:
-    """The symbols of some blocks. `log` gives each block's position, gain and phase, as `feedback.LOG`."""
+    """The symbols of some blocks. `log` gives each block's position, gain and phase, as `blocks.LOG`."""
 
     def __init__(
         self, link: LinkConfig, tape: Tape, mean: float, log: np.ndarray, period: float, turn: float

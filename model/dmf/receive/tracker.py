@@ -8,10 +8,12 @@ from functools import lru_cache
 
 import numpy as np
 
-from dmf.link.arrays import ComplexArray
+from dmf.golden.formats import FEEDBACK_TAPS
+from dmf.link.arrays import ComplexArray, RealArray
 from dmf.link.config import LinkConfig
 from dmf.link.qam import constellation, square_side
-from dmf.receive.feedback import BLOCK, FEEDBACK_TAPS, LOG, MAX_CLOCK_OFFSET, STATE, TAIL, run_blocks
+from dmf.receive.blocks import LOG, MAX_CLOCK_OFFSET, STATE, TAIL, run_blocks
+from dmf.receive.decisions import BLOCK
 from dmf.receive.pair import link_interpolator
 from dmf.receive.simd import LANES
 from dmf.receive.sync import Convention
@@ -45,7 +47,7 @@ class Equaliser:
 
 @dataclass(frozen=True)
 class Trace:
-    """Whole blocks of slicer input, and a row of `feedback.LOG` for each."""
+    """Whole blocks of slicer input, and a row of `blocks.LOG` for each."""
 
     symbols: ComplexArray
     log: np.ndarray
@@ -69,7 +71,7 @@ NO_TRACE = _empty_trace(0)
 
 
 class Tracker:
-    """`state` is a record of `feedback.STATE`. It starts with fast loops and with no block counted as bad."""
+    """`state` is a record of `blocks.STATE`. It starts with fast loops and with no block counted as bad."""
 
     def __init__(
         self, link: LinkConfig, convention: Convention, equaliser: Equaliser, position: float, period: float
@@ -155,7 +157,9 @@ class Tracker:
     def _fill(self, tape: Tape, trace: Trace, forced: ComplexArray) -> int:
         start, stop = self.span(len(trace))
         samples = tape.stored(start, stop, self.state["mean"]).view()
-        inputs = [samples if samples.dtype == kind else np.zeros(0, kind) for kind in (np.int16, np.float32)]
+        inputs: list[RealArray] = [
+            samples if samples.dtype == kind else np.zeros(0, kind) for kind in (np.int16, np.float32)
+        ]
         for array in inputs:
             array.flags.writeable = False  # one compiled form then serves read-only captures too
         return run_blocks(
