@@ -98,7 +98,7 @@ def test_an_eye_that_opens_slowly_is_not_taken_for_the_wrong_order():
 
 
 @pytest.mark.parametrize("seed", range(12))
-def test_errors_while_the_feedback_starts_are_not_taken_for_the_wrong_order(seed):
+def test_neither_the_silence_between_passes_nor_starting_feedback_spoils_a_closed_eye(seed):
     capture, sent = paper_capture(seed, 16, 0.5, 30, count=10_000)
     assert evm(receive(capture, sent[:64]).symbols[500:], sent[500:]) < 12
 

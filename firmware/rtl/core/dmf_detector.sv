@@ -41,7 +41,8 @@ module dmf_detector
     newer <= newer + LEVEL_SUM_W'(entering) - LEVEL_SUM_W'(leaving);
     {level, lesser} <= newer > older ? {newer, older} : {older, newer};
 
-    steady <= {lesser, 1'b0} > {1'b0, level};  // the edge of a signal matches anything
+    // The edge of a signal can match anything, and so can the odd code in a silence.
+    steady <= {lesser, 1'b0} > {1'b0, level} && level > LEVEL_SUM_W'(GAIN_NUMERATOR >> (GAIN_W + 1));
     threshold <= TEST_W'(times(int'(level), 6'sd3));
     scaled_match <= TEST_W'(times(int'(match), 6'(2 * SYMBOL_WORDS)));
     was_steady <= steady;

@@ -4,6 +4,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from dmf.files.models import packaged_model
+from dmf.golden.core.detector import Detector
 from dmf.golden.core.dimensions import LEVEL_SHIFT, dimensions
 from dmf.golden.core.receiver import Core
 from dmf.golden.core.settings import Mode, Settings, Source, clock_ppm, evm_percent, symbol_scale
@@ -70,6 +71,12 @@ def test_noise_and_the_edges_of_a_signal_are_no_preamble():
     payload = signal(LINK, 400, lead=5000)
     bursts = [part for rms in (0, 3, 10, 30, 100, 300) * 8 for part in (noise(LINK, 4500, rms, rms), payload)]
     assert len(core_for().push(np.concatenate([*bursts, noise(LINK, 100_000, 500)]))) == 0
+
+
+def test_the_odd_code_in_a_silence_is_no_preamble():
+    codes = np.zeros(5000 * STEP, np.int16)
+    codes[::601] = 40
+    assert Detector(LINK, dimensions(LINK), settings_for(LINK).preamble).push(codes)[1] == []
 
 
 def test_silence_ends_the_stream_and_keeps_the_taps():

@@ -118,7 +118,8 @@ def _detect(
             newer += entering[n] - middle[n]
             older += middle[n] - leaving[n]
             level, match = max(newer, older), _magnitude(real[n], imaginary[n])
-            steady = 2 * min(newer, older) > level  # a signal's edge matches anything
+            # The edge of a signal can match anything, and so can the odd code in a silence.
+            steady = 2 * min(newer, older) > level and level > size.gain_numerator >> d.GAIN_W + 1
             if steady and 2 * size.symbol_words * match > 3 * level and match > best:
                 best, timer = match, size.peak_hold_words
             elif timer:
