@@ -66,6 +66,10 @@ def run(
         output.note(
             "The deformed pair did no better on the known symbols, so the receiver yielded to the CMF."
         )
+    if model and model.link.qam != link.qam:
+        output.note(
+            f"This network learnt {model.link.qam}-QAM alone; `dmf train --qam` teaches it another order."
+        )
 
     first, symbols = 0, trials[best]
     while True:
