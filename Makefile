@@ -11,6 +11,7 @@ export PATH := $(CURDIR)/.venv/bin:$(CURDIR)/.tools/bin:$(PATH)
 
 VENV := .venv/.ready
 TOOLS := .tools/.ready
+COMPILED := .venv/.compiled
 MODELS := $(BUILD)/models
 DMF := .venv/bin/dmf
 PY := .venv/bin/python
@@ -21,7 +22,7 @@ sources = $(shell find $(1) -type f -not -path '*/__pycache__/*')
 .DELETE_ON_ERROR:
 
 all: train hls loopback report
-setup: $(VENV) $(TOOLS)
+setup: $(VENV) $(TOOLS) $(COMPILED)
 train: $(MODELS)/.ready
 hls: $(BUILD)/hls/.ready
 report: $(BUILD)/report.html
@@ -35,13 +36,18 @@ $(TOOLS): scripts/install_tools.py | $(VENV)
 	$(PY) $< .tools
 	@touch $@
 
+# Numba's cache misses a change to a constant or a function in another file.
+$(COMPILED): $(call sources,model/dmf) | $(VENV)
+	@find model -name '*.nb[ic]' -delete
+	@touch $@
+
 # A copy of the link file that changes only with its contents, so that another link rebuilds what it must.
 $(BUILD)/link.toml: FORCE
 	@mkdir -p $(@D)
 	@cmp -s "$${LINK:-/dev/null}" $@ || cp "$${LINK:-/dev/null}" $@
 
 $(MODELS)/.ready: $(VENV) $(BUILD)/link.toml $(call sources,model/dmf/link model/dmf/learn model/dmf/golden) \
-		$(addprefix model/dmf/receive/,features.py inference.py pair.py sync.py)
+		$(addprefix model/dmf/receive/,features.py inference.py pair.py sync.py) | $(COMPILED)
 	$(DMF) train $(WITH_LINK) --out $(MODELS)
 	@touch $@
 
@@ -49,7 +55,7 @@ $(BUILD)/hls/.ready: $(MODELS)/.ready $(call sources,hls)
 	$(DMF) hls --models $(MODELS) --out $(@D)
 	@touch $@
 
-$(BUILD)/report.html: $(MODELS)/.ready $(call sources,model/dmf)
+$(BUILD)/report.html: $(MODELS)/.ready $(call sources,model/dmf) | $(COMPILED)
 	$(DMF) report --models $(MODELS) --out $@
 
 loopback: setup train
