@@ -13,24 +13,27 @@ from dmf.link.arrays import ComplexArray, FloatArray, RealArray
 from dmf.link.config import LinkConfig
 from dmf.receive.pair import low_pass_taps
 
-# GNU Radio is not on PyPI, so it runs in the Python that has it. Its scheduler's own cost is taken off.
+# GNU Radio is not on PyPI, so it runs in the Python that has it. The figure is what one more filter
+# adds to a graph, which leaves out the source.
 _GNURADIO = """
 import sys, time
 import numpy as np
 from gnuradio import blocks, filter, gr
 
-def seconds(filtered, count, tap_count, stride):
+def seconds(filters, count, tap_count, stride):
     graph, source = gr.top_block(), blocks.null_source(4)
     head = blocks.head(4, count)
     head.set_min_output_buffer(1 << 17)
-    stages = [filter.fir_filter_fcc(stride, np.exp(0.25j * np.arange(tap_count)))] if filtered else []
-    graph.connect(source, head, *stages, blocks.null_sink(8 if filtered else 4))
+    graph.connect(source, head)
+    for _ in range(filters):
+        pair = filter.fir_filter_fcc(stride, np.exp(0.25j * np.arange(tap_count)))
+        graph.connect(head, pair, blocks.null_sink(8))
     start = time.perf_counter()
     graph.run()
     return time.perf_counter() - start
 
 job = [int(word) for word in sys.argv[1:]]
-print(min(seconds(True, *job) for _ in range(3)) - min(seconds(False, *job) for _ in range(3)))
+print((min(seconds(4, *job) for _ in range(3)) - min(seconds(1, *job) for _ in range(3))) / 3)
 """
 
 

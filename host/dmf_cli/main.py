@@ -1,5 +1,7 @@
 """The entry point: gathers the commands, and turns what a user can put right into one line of error."""
 
+import atexit
+import gc
 import sys
 
 import typer
@@ -21,6 +23,9 @@ for module in (receive, signals, figures, train, hardware, board):
 
 
 def main() -> None:
+    # Numba's imports make many objects and little garbage. Collecting it, then and at exit, takes 0.3 s.
+    gc.set_threshold(500_000)
+    atexit.register(gc.freeze)
     try:
         app()
     except DmfError as error:

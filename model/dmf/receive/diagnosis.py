@@ -63,5 +63,5 @@ def check_payload(link: LinkConfig, symbols: ComplexArray, preamble: ComplexArra
     if best > log_likelihood(constellation(link), noise) + CERTAIN:
         raise NoFrameError(
             f"holds the preamble, but what follows it does not look like {constellation_name(link)}. "
-            "Check --qam. If that is right, the eye is too closed for this receiver, or its clock has slipped."
+            "Check --qam. If that is right, the eye is too closed or the clock has slipped."
         )

@@ -20,7 +20,7 @@ HELD_BLOCKS = 8  # output kept back, so that the start of a dropout or of a new 
 _FIT_BLOCKS = 64
 _FEWEST_FIT_BLOCKS = 8
 _WORTH_TWO_THREADS = 512
-_QUIET_BLOCKS = 1 << 15  # between refits while the error holds steady
+_QUIET_BLOCKS = 1 << 16  # between refits while the error holds steady
 _WORSE = 1.15  # smoothed error over the usual that calls for a refit
 _CLEARLY_DEAD = 7.0  # log-odds on which a capture's last few symbols are taken to follow the signal's end
 
@@ -138,7 +138,7 @@ class Follower:
 
     def _track(self, blocks: int, left: int) -> None:
         if blocks >= _WORTH_TWO_THREADS and self._is_open and not len(self._forced):
-            trace = self._tracker.run_in_halves(self._tape, blocks, self._period)
+            trace = self._tracker.run_in_halves(self._tape, blocks, self._period, self._emit_ripe)
         else:
             trace = self._tracker.run(self._tape, blocks, self._forced)
         self._calm_blocks = self._calm_blocks + blocks if len(trace) == blocks else self._calm_blocks // 2
@@ -238,10 +238,14 @@ class Follower:
         self._hold(np.zeros(min(blocks * BLOCK, left), np.complex64))
 
     def _hold(self, symbols: ComplexArray) -> None:
-        kept = HELD_BLOCKS * BLOCK
-        if len(symbols) >= kept:
+        """A long run is emitted only during the next one, so that scoring it overlaps with decoding."""
+        self._emit_ripe()
+        if len(symbols) >= HELD_BLOCKS * BLOCK:
             self.flush()
-        else:
-            symbols = np.concatenate([self._held, symbols])
-        self._output.emit(symbols[:-kept])
-        self._held = symbols[-kept:]
+        self._held = np.concatenate([self._held, symbols]) if len(self._held) else symbols
+        if len(symbols) < _WORTH_TWO_THREADS * BLOCK:
+            self._emit_ripe()
+
+    def _emit_ripe(self) -> None:
+        ripe, self._held = np.split(self._held, [max(0, len(self._held) - HELD_BLOCKS * BLOCK)])
+        self._output.emit(ripe)

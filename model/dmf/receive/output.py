@@ -21,8 +21,9 @@ class Output:
         self._pieces: list[ComplexArray] = []
 
     def emit(self, symbols: ComplexArray) -> None:
-        self.scoreboard.add(symbols)
-        self._pieces.append(symbols)
+        if len(symbols):
+            self.scoreboard.add(symbols)
+            self._pieces.append(symbols)
 
     def note(self, *sentences: str) -> None:
         self.notes += [sentence for sentence in sentences if sentence not in self.notes]

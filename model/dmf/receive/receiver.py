@@ -19,7 +19,7 @@ from dmf.link.resample import resample
 from dmf.receive.known import FEWEST_KNOWN, Known, scaled_known
 from dmf.receive.reception import Reception
 from dmf.receive.search import FEWEST_FOLLOWING, MissingFrameError
-from dmf.receive.stream import PIECE_SAMPLES, Engine, Stream
+from dmf.receive.stream import PIECE_BYTES, Engine, Stream
 from dmf.receive.sync import place_in_loop
 
 KINDS = ("dmf", "paper", "cmf", "lms", "rls")
@@ -178,12 +178,12 @@ class Receiver:
 
         def play(known: Known) -> Reception:
             stream = self._stream(known, rate_hz, band, capture.name)
-            for chunk in capture.chunks(channel, PIECE_SAMPLES if sink else CHUNK_SAMPLES):
-                symbols = stream.push(chunk)
-                if sink:
+            size = PIECE_BYTES // capture.read(channel, 0, 1).itemsize // capture.channels
+            for chunk in capture.chunks(channel, size if sink else CHUNK_SAMPLES):
+                for symbols in stream.push_for_pieces(chunk):
+                    if not sink:
+                        return stream.reception()
                     sink(symbols)
-                elif len(symbols):
-                    return stream.reception()
             symbols = stream.finish()
             if sink:
                 sink(symbols)

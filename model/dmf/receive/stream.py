@@ -18,7 +18,7 @@ from dmf.receive.search import FEWEST_FOLLOWING
 from dmf.receive.tape import Tape, Waiting
 
 Engine = Callable[[Known, Tape, Output], Waiting[None]]
-PIECE_SAMPLES = 1 << 23  # taken in at once
+PIECE_BYTES = 1 << 26  # taken in at once
 _RESAMPLED_PIECE = 1 << 18
 MAX_RATE_RATIO = 1000
 # The matrices are small. More threads only wait on each other, 50 times as long on a busy machine.
@@ -52,6 +52,10 @@ class Stream:
 
     def push(self, samples: RealArray) -> ComplexArray:
         """Take the next real samples, and give the symbols that are ready."""
+        return _joined(self.push_for_pieces(samples))
+
+    def push_for_pieces(self, samples: RealArray) -> list[ComplexArray]:
+        """As `push`, without the copy that joins the symbols into one array."""
         if self._tape.ended:
             raise DmfError("this stream has finished; make another with Receiver.stream().")
         samples = np.asarray(samples)
@@ -59,14 +63,18 @@ class Stream:
             raise DmfError(
                 f"samples must be one row of real numbers, not {samples.dtype} of shape {samples.shape}."
             )
-        size = PIECE_SAMPLES if self._resampler is None else math.ceil(_RESAMPLED_PIECE * min(self._step, 1))
+        size = (
+            PIECE_BYTES // samples.itemsize
+            if self._resampler is None
+            else math.ceil(_RESAMPLED_PIECE * min(self._step, 1))
+        )
         for at in range(0, len(samples), size):
             piece = self._narrowed(samples[at : at + size])
             self._count += len(piece)
             self._tape.borrow(self._resampler.push(piece) if self._resampler else piece)
             self._advance()
             self._tape.give_back()
-        return self._ready()
+        return self._output.take()
 
     def finish(self) -> ComplexArray:
         """Give the remaining symbols. Raises NoFrameError if there never were any."""
@@ -87,7 +95,7 @@ class Stream:
                 f"{self._name} holds the preamble, but not the payload that should follow it. Check the QAM "
                 "order (--qam) and the symbols (--known). The paper and cmf receivers also need one clock."
             )
-        return self._ready()
+        return _joined(self._output.take())
 
     def reception(self) -> Reception:
         """The score so far, without the symbols."""
@@ -125,6 +133,6 @@ class Stream:
         except NoFrameError as error:
             raise type(error)(f"{self._name} {error}") from None
 
-    def _ready(self) -> ComplexArray:
-        pieces = self._output.take()
-        return pieces[0] if len(pieces) == 1 else np.concatenate([np.zeros(0, np.complex64), *pieces])
+
+def _joined(pieces: list[ComplexArray]) -> ComplexArray:
+    return np.concatenate([np.zeros(0, np.complex64), *pieces])

@@ -2,9 +2,10 @@
 
 import copy
 import math
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -89,6 +90,10 @@ class Tracker:
         state["stop_error"] = state["bad_error"] = state["burst_error"] = math.inf
         self.load(equaliser)
 
+    @cached_property
+    def _helper(self) -> ThreadPoolExecutor:
+        return ThreadPoolExecutor(1)
+
     def load(self, equaliser: Equaliser) -> None:
         self.equaliser = equaliser
         reach, count = self._table.shape[1], len(equaliser.taps)
@@ -101,7 +106,7 @@ class Tracker:
         """Set the limits for an open eye whose usual mean squared error is this."""
         closed, state = closed_eye_error(self.link), self.state
         state["bad_error"] = max(0.7 * closed, 1.6 * min(error, 0.7 * closed))
-        state["burst_error"], state["mended_error"] = 1.35 * error, 0.65 * closed
+        state["burst_error"], state["mended_error"] = max(1.35 * error, error + 0.05 * closed), 0.65 * closed
 
     def freeze(self) -> None:
         self.state["age"] = self.state["oldest"] = FROZEN_AGE
@@ -123,12 +128,13 @@ class Tracker:
         trace = _empty_trace(blocks)
         return trace[: self._fill(tape, trace, forced)]
 
-    def run_in_halves(self, tape: Tape, blocks: int, period: float) -> Trace:
+    def run_in_halves(self, tape: Tape, blocks: int, period: float, meanwhile: Callable[[], None]) -> Trace:
         """As `run`, with the second half on a thread of its own, at the timing that `period` predicts.
 
         That half starts a little early to settle, and is thrown away unless it then agrees with the first.
+        It is the longer, since this thread first calls `meanwhile`.
         """
-        trace, half = _empty_trace(blocks), blocks // 2
+        trace, half = _empty_trace(blocks), blocks * 7 // 16
         ahead = copy.copy(self)
         ahead._states, ahead.history, ahead._tails = (
             self._states.copy(),
@@ -139,19 +145,23 @@ class Tracker:
         ahead.skip((half - _SETTLING_BLOCKS) * BLOCK, period)
 
         def second_half() -> int:
+            usual = ahead.state.copy()
+            ahead.state["stop_error"] = ahead.state["burst_error"] = math.inf  # its first feedback is wrong
             settled = len(ahead.run(tape, _SETTLING_BLOCKS)) == _SETTLING_BLOCKS
+            for name in ("stop_error", "burst_error", "smoothed_error"):
+                ahead.state[name] = usual[name]
             return ahead._fill(tape, trace[half:], _NONE) if settled else 0
 
-        with ThreadPoolExecutor(1) as pool:
-            later = pool.submit(second_half)
-            done = self._fill(tape, trace[:half], _NONE)
+        later = self._helper.submit(second_half)
+        meanwhile()
+        done, more = self._fill(tape, trace[:half], _NONE), later.result()
         state, joint = self.state, trace.log[half]
-        if done == half and later.result() and not state["bad_blocks"]:
+        if done == half and more and not state["bad_blocks"]:
             turn = (joint["position"] - state["position"]) * state["carrier"]
             gap = abs(complex(joint["gain"] / state["gain"] - 1, turn))
             if gap**2 < state["smoothed_error"] / 20 and state["smoothed_error"] <= state["stop_error"]:
                 self._states[:], self.history, self._tails = ahead._states, ahead.history, ahead._tails
-                done += later.result()
+                done += more
         return trace[:done]
 
     def _fill(self, tape: Tape, trace: Trace, forced: ComplexArray) -> int:
