@@ -59,9 +59,13 @@ def opticommpy_dfe(symbols: ComplexArray, qam: int) -> float | None:
     return best_seconds(lambda: dfe(symbols, symbols, settings))
 
 
-def scipy_features(link: LinkConfig, samples: RealArray) -> FloatArray:
-    """The paper's low-pass and features as one would first write them, with one FFT in each segment."""
-    cleaned = signal.oaconvolve(samples - samples.mean(), low_pass_taps(link), "same").reshape(4, -1)
+def scipy_low_pass(link: LinkConfig, samples: RealArray) -> FloatArray:
+    return signal.oaconvolve(samples - samples.mean(), low_pass_taps(link), "same")
+
+
+def scipy_features(link: LinkConfig, cleaned: FloatArray) -> FloatArray:
+    """The paper's features as one would first write them, with one FFT in each segment."""
+    cleaned = cleaned.reshape(4, -1)
     x = (cleaned - cleaned.mean(axis=1, keepdims=True)) / cleaned.std(axis=1, keepdims=True)
     square, envelope, lag = x * x, np.abs(signal.hilbert(x)), link.samples_per_symbol
     share = np.abs(fft.rfft(x[:, :4096] * np.hanning(4096))) ** 2

@@ -82,12 +82,26 @@ def receiver(_: Path) -> Iterator[Row]:
 
 def features(_: Path) -> Iterator[Row]:
     samples, model = codes(1)[: 10_000 * STEP], packaged_model("paper")
-
-    with cores(1):
-        ours = best_seconds(lambda: predict(model, extract_features(LINK, clean(LINK, samples))))
-        theirs = best_seconds(lambda: predict(model, peers.scipy_features(LINK, samples)))
-    job = "Low-pass, features and network, 10,000 symbols, one core"
-    yield row(job, f"{1e3 * ours:.2f} ms", f"plain SciPy: {1e3 * theirs:.1f} ms", theirs / ours)
+    cleaned, theirs_cleaned = clean(LINK, samples), peers.scipy_low_pass(LINK, samples)
+    jobs = {
+        "Features and network": (
+            lambda: predict(model, extract_features(LINK, cleaned)),
+            lambda: predict(model, peers.scipy_features(LINK, theirs_cleaned)),
+        ),
+        "The low-pass before them": (
+            partial(clean, LINK, samples),
+            partial(peers.scipy_low_pass, LINK, samples),
+        ),
+    }
+    for job, rivals in jobs.items():
+        with cores(1):
+            ours, theirs = (1e3 * best_seconds(rival) for rival in rivals)
+        yield row(
+            f"{job}, 10,000 symbols, one core",
+            f"{ours:.2f} ms",
+            f"plain SciPy: {theirs:.1f} ms",
+            theirs / ours,
+        )
 
 
 def golden(_: Path) -> Iterator[Row]:
