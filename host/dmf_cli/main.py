@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import sys
 
 import typer
@@ -26,6 +27,7 @@ def main() -> None:
     # Numba's imports make many objects and little garbage. Collecting it, then and at exit, takes 0.3 s.
     gc.set_threshold(500_000)
     atexit.register(gc.freeze)
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # no matrix here is worth starting threads for
     try:
         app()
     except DmfError as error:

@@ -124,7 +124,9 @@ class TimeAxis:
         if not self._count:
             self._first = self._last = float(times[0])
         elapsed = np.subtract(times, self._first, dtype=float)
-        steps = np.diff(elapsed, prepend=self._last - self._first)
+        steps = np.empty_like(elapsed)
+        steps[0] = float(times[0]) - self._last
+        np.subtract(elapsed[1:], elapsed[:-1], out=steps[1:])
         if not (narrowest := steps[not self._count :].min(initial=math.inf)) >= 0:
             raise DmfError(
                 f"{self._place(self._count + int(np.argmin(steps >= 0)))} goes back in time. "
@@ -137,9 +139,13 @@ class TimeAxis:
             runs = np.diff(changes, append=self._count + len(steps))
             self._last_change, self._longest_run = int(changes[-1]), max(self._longest_run, int(runs.max()))
         self._narrowest_step = min(self._narrowest_step, narrowest)
-        self._widest_step = max(self._widest_step, (float(steps.max()), self._count + int(steps.argmax())))
+        widest = int(steps.argmax())
+        self._widest_step = max(self._widest_step, (float(steps[widest]), self._count + widest))
         total = float(elapsed.sum())
-        self._moment += float(elapsed @ np.arange(len(times), dtype=float)) + self._count * total
+        # Not a dot product: BLAS would start threads, which spin while the parser needs the cores.
+        self._moment += (
+            float(np.einsum("i,i", elapsed, np.arange(len(times), dtype=float))) + self._count * total
+        )
         self._sum, self._count, self._last = self._sum + total, self._count + len(times), float(times[-1])
 
     def rate_hz(self, stated_hz: float | None) -> float | None:
