@@ -2,7 +2,7 @@
 
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -83,7 +83,7 @@ def receiver(_: Path) -> Iterator[Row]:
 def features(_: Path) -> Iterator[Row]:
     samples, model = codes(1)[: 10_000 * STEP], packaged_model("paper")
     cleaned, theirs_cleaned = clean(LINK, samples), peers.scipy_low_pass(LINK, samples)
-    jobs = {
+    jobs: dict[str, tuple[Callable[[], object], ...]] = {
         "Features and network": (
             lambda: predict(model, extract_features(LINK, cleaned)),
             lambda: predict(model, peers.scipy_features(LINK, theirs_cleaned)),

@@ -12,7 +12,7 @@ git clone --quiet "$checkout" source
 "${PYTHON:-python3}" -m pip wheel --no-deps --wheel-dir wheels ./source
 wheel=$(echo "$scratch"/wheels/*.whl)
 
-for origin in "file://$wheel" "git+file://$checkout"; do
+for origin in "file://$wheel" "git+file://localhost$checkout"; do
     echo "== $origin"
     home=$(mktemp -d -p "$scratch")
     cd "$home"
