@@ -33,6 +33,7 @@ $(VENV): pyproject.toml constraints.txt
 	@touch $@
 
 $(TOOLS): scripts/install_tools.py | $(VENV)
+	rm -rf .tools
 	$(PY) $< .tools
 	@touch $@
 

@@ -2,16 +2,18 @@
 
 import asyncio
 import sys
+from pathlib import Path
 
 from rattler import VirtualPackage, install, solve
 
 PACKAGES = ["verilator=5.052", "yosys=0.69", "libiio-c=0.26", "dtc", "python=3.11"]
 
 
-async def install_into(prefix: str) -> None:
+async def install_into(prefix: Path) -> None:
     records = await solve(["conda-forge"], PACKAGES, virtual_packages=VirtualPackage.detect())
     await install(records, target_prefix=prefix, show_progress=sys.stderr.isatty())
 
 
 if __name__ == "__main__":
-    asyncio.run(install_into(sys.argv[1]))
+    # The prefix is written into the compiler's library path, so it must be absolute.
+    asyncio.run(install_into(Path(sys.argv[1]).resolve()))
