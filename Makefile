@@ -7,6 +7,8 @@ PYTHON ?= python3
 BUILD ?= build
 RTL ?= dpi
 export LINK URI RTL CAPTURE
+# Verilator's makefile has a LINK of its own, so options must not override those of the makes that tools run.
+MAKEOVERRIDES =
 export PATH := $(CURDIR)/.venv/bin:$(CURDIR)/.tools/bin:$(PATH)
 
 VENV := .venv/.ready
