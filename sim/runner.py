@@ -69,6 +69,8 @@ def simulate(
         files = [design.package, *modules, *(path for path in files if path != design.package)]
     built = _build(top, files, dict(parameters or {}), arguments)
 
+    if build := os.environ.get("DMF_BUILD"):  # the simulator runs in another folder, and inherits this
+        os.environ["DMF_BUILD"] = str(Path(build).resolve())
     with tempfile.TemporaryDirectory() as scratch:
         for path in data:
             if path.suffix == ".dat":  # Vitis's ROMs load from the working folder
