@@ -16,6 +16,7 @@ module dmf_prediction_timer
 );
   localparam int PERIOD = FEATURE_WORDS + FEATURE_GAP_WORDS;
   localparam int DUE = FEATURE_WORDS + PREDICTION_DEADLINE - 2;  // the controller sees a pulse two clocks on
+  localparam int RESCORE = DUE - RESCORE_LEAD;  // in the next period, where symbols are short
   typedef logic [$clog2(PERIOD)-1:0] count_t;
 
   count_t count;
@@ -26,7 +27,7 @@ module dmf_prediction_timer
     count <= count == count_t'(PERIOD - 1) ? '0 : count + 1'b1;
     {block_word, waiting} <= {waiting, codes};
     {block_valid, in_block} <= {in_block, count < count_t'(FEATURE_WORDS)};
-    rescore <= count == count_t'(DUE - RESCORE_LEAD);
+    rescore <= (asked || RESCORE < PERIOD) && count == count_t'(RESCORE % PERIOD);
     prediction_due <= asked && count == count_t'(DUE - PERIOD);
     prediction_late <= prediction_due && !whole;
     if (predicted_valid) begin
