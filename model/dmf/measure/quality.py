@@ -6,7 +6,7 @@ from dataclasses import astuple, dataclass
 import numba
 import numpy as np
 
-from dmf.link.arrays import ComplexArray, FloatArray
+from dmf.link.arrays import ComplexArray
 from dmf.link.config import LinkConfig
 from dmf.link.qam import constellation, nearest_labels
 
@@ -22,10 +22,11 @@ class ErrorPower:
 
     def add(self, symbols: ComplexArray, reference: ComplexArray) -> None:
         """Symbols that are exactly zero were lost, and are left out."""
-        parts = (np.ascontiguousarray(part, np.complex64).view(np.float32) for part in (symbols, reference))
         if len(symbols) != len(reference):
             raise ValueError(f"{len(symbols)} symbols cannot be compared with {len(reference)}")
-        count, power, error, along, across = _error_sums(*parts).tolist()
+        count, power, error, along, across = _error_sums(
+            np.ascontiguousarray(symbols, np.complex64), np.ascontiguousarray(reference, np.complex64)
+        )
         self.count += int(count)
         self.reference += power
         self.error += error
@@ -46,10 +47,10 @@ class ErrorPower:
 
 
 @numba.njit(cache=True, nogil=True, fastmath=True)
-def _error_sums(symbols: FloatArray, reference: FloatArray) -> FloatArray:
+def _error_sums(symbols: ComplexArray, reference: ComplexArray) -> tuple[float, ...]:
     sums = np.zeros(5)
-    for at in range(0, len(symbols), 4096):  # float32 sums are quick, and exact enough over this many
-        got, sent = symbols[at : at + 4096], reference[at : at + 4096]
+    for at in range(0, len(symbols), 2048):  # float32 sums are quick, and exact enough over this many
+        got, sent = symbols[at : at + 2048].view(np.float32), reference[at : at + 2048].view(np.float32)
         count = power = error = along = across = np.float32(0)
         for k in range(len(got) // 2):
             kept = np.float32((got[2 * k] != 0) | (got[2 * k + 1] != 0))
@@ -62,7 +63,7 @@ def _error_sums(symbols: FloatArray, reference: FloatArray) -> FloatArray:
             across += i * miss_q - q * miss_i
         for place, total in enumerate((count, power, error, along, across)):
             sums[place] += total
-    return sums
+    return sums[0], sums[1], sums[2], sums[3], sums[4]
 
 
 def evm_percent(symbols: ComplexArray, reference: ComplexArray) -> float:

@@ -9,7 +9,7 @@ from dmf.link.arrays import ComplexArray, FloatArray, IntArray, RealArray
 from dmf.link.resample import PHASES
 from dmf.receive.decisions import BLOCK, FAST_MATH, decide_any, decide_square, measure, mend
 from dmf.receive.pair import filter_symbols
-from dmf.receive.simd import LANES, load, multiply_add, spread, store
+from dmf.receive.simd import LANES
 
 BAD_BLOCKS = 4  # this many in a row mean that lock is lost
 TAIL = 24  # a burst that shows in one block may have begun this near the end of the one before
@@ -46,8 +46,8 @@ def run_blocks(
     samples: FloatArray,
     origin: int,
     step: int,
-    branches: FloatArray,
-    table: FloatArray,
+    bank: FloatArray,
+    lead: int,
     feedback: ComplexArray,
     points: ComplexArray,
     side: int,
@@ -57,37 +57,33 @@ def run_blocks(
     states: np.ndarray,
     symbols: ComplexArray,
     log: np.ndarray,
-) -> int:
-    """Fill `symbols` and `log` a block at a time, and return how many blocks were done.
+) -> tuple[int, bool]:
+    """Fill `symbols` and `log` a block at a time. Gives the blocks done, and whether the samples ran out.
 
     Of int16 `codes` and float32 `samples` one is empty; the other begins at stream index `origin`.
-    `branches` holds the I and Q taps between zeros as wide as
-    the interpolator `table`. The first decisions are replaced by `forced`. `history` is the latest
-    decisions, newest first, and `tails` the last block's last TAIL pair outputs and decisions, in two rows.
-    `side` is the levels per axis of a square constellation, or else 0.
+    `bank` and `lead` are from `pair.tap_bank`. The first decisions are replaced by `forced`. `history` is the
+    latest decisions, newest first, and `tails` the last block's last TAIL pair outputs and decisions, in two
+    rows. `side` is the levels per axis of a square constellation, or else 0.
     """
     state = states[0]
-    reach = table.shape[1]
-    width = branches.shape[1] - reach
-    moved, weights = np.empty((2, width), np.float32), np.empty(reach, np.float32)
     forward, decided = np.empty(BLOCK, np.complex64), np.empty(BLOCK, np.complex64)
     ramp = np.empty(BLOCK, np.complex64)
-    centred = np.empty((BLOCK - 1) * step + width, np.float32)
+    centred = np.empty((BLOCK - 1) * step + bank.shape[2], np.float32)
     for block in range(len(log)):
-        # The block is filtered at a whole stride, exact at its middle; the carrier's turn mends the rest.
+        # The block is filtered at a whole stride, with the taps nearest to its middle's timing.
+        # The carrier's turn mends the rest.
         drift = state.period - step
         middle = state.position + drift * (BLOCK - 1) / 2
-        first = math.floor(middle) + 1 - reach // 2 - origin
+        first, fraction = math.floor(middle) - lead - origin, middle - math.floor(middle)
+        row = int(fraction * PHASES + 0.5)
         if not 0 <= first <= len(codes) + len(samples) - len(centred):
-            return block
+            return block, True
         if len(codes):
-            _centre(codes[first:], np.float32(state.mean), centred)
+            _filter_block(codes[first:], np.float32(state.mean), bank[row], step, centred, forward)
         else:
-            _centre(samples[first:], np.float32(state.mean), centred)
-        _move_taps(branches, table, middle - math.floor(middle), weights, moved)
-        filter_symbols(centred, moved, step, forward.view(np.float32))
-        slope = state.carrier * drift
-        _fill_ramp(ramp, state.gain, -state.phase - slope * (BLOCK - 1) / 2, slope - state.turn)
+            _filter_block(samples[first:], np.float32(state.mean), bank[row], step, centred, forward)
+        early = fraction - row / PHASES - drift * (BLOCK - 1) / 2
+        _fill_ramp(ramp, state.gain, state.carrier * early - state.phase, state.carrier * drift - state.turn)
         _turn(forward, ramp)
 
         soft, told = symbols[block * BLOCK :][:BLOCK], forced[block * BLOCK :][:BLOCK]
@@ -115,8 +111,8 @@ def run_blocks(
         else:
             state.bad_blocks += 1
         if state.bad_blocks >= BAD_BLOCKS or state.smoothed_error > state.stop_error:
-            return block + 1
-    return len(log)
+            return block + 1, False
+    return len(log), False
 
 
 @numba.njit(cache=True)
@@ -138,25 +134,6 @@ def _steer(state: np.record, step: int, late: float, too_loud: float) -> None:
     state.gain *= 1 + state.gain_slope - direct * too_loud
 
 
-@numba.njit(inline="always")
-def _move_taps(
-    branches: FloatArray, table: FloatArray, fraction: float, weights: FloatArray, moved: FloatArray
-) -> None:
-    reach, width = table.shape[1], moved.shape[1]
-    row = min(int(fraction * PHASES), PHASES - 1)
-    blend = np.float32(fraction * PHASES - row)
-    for k in range(reach):
-        weights[k] = table[row, k] + blend * (table[row + 1, k] - table[row, k])
-    for at in range(0, width, LANES):
-        i = q = spread(0)
-        for k in range(reach):
-            weight, source = spread(weights[k]), at + reach - k
-            i = multiply_add(load(branches, source), weight, i)
-            q = multiply_add(load(branches, source + width + reach), weight, q)
-        store(moved, at, i)
-        store(moved, at + width, q)
-
-
 @numba.njit(cache=True, fastmath=FAST_MATH)
 def _fill_ramp(ramp: ComplexArray, size: float, phase: float, slope: float) -> None:
     value, turn = size * complex(math.cos(phase), math.sin(phase)), complex(math.cos(slope), math.sin(slope))
@@ -171,9 +148,17 @@ def _fill_ramp(ramp: ComplexArray, size: float, phase: float, slope: float) -> N
 
 
 @numba.njit(cache=True, fastmath=FAST_MATH)
-def _centre(samples: RealArray, mean: np.float32, centred: FloatArray) -> None:
+def _filter_block(
+    samples: RealArray,
+    mean: np.float32,
+    branches: FloatArray,
+    step: int,
+    centred: FloatArray,
+    forward: ComplexArray,
+) -> None:
     for k in range(len(centred)):
         centred[k] = np.float32(samples[k]) - mean
+    filter_symbols(centred, branches, step, forward.view(np.float32), samples[len(centred) :])
 
 
 @numba.njit(cache=True, fastmath=FAST_MATH)

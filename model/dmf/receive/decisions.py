@@ -9,7 +9,7 @@ from dmf.golden.formats import FEEDBACK_TAPS
 from dmf.link.arrays import ComplexArray
 from dmf.link.qam import nearest_label
 from dmf.receive.bursts import likeliest_symbols
-from dmf.receive.simd import LANES, first_pair, load, multiply_add, spread, store
+from dmf.receive.simd import LANES, add, first_pair, load, multiply_add, spread, store
 
 BLOCK = 64  # symbols that share one set of interpolated taps and one update of the loops
 FAST_MATH = {"reassoc", "contract", "nsz", "nnan", "arcp"}
@@ -51,7 +51,9 @@ def decide_square(
     for k in range(BLOCK):
         i, q, owed = first_pair(owed)
         value = _less(_less(soft[k] + complex(i, q), second_tap, older), first_tap, newest)
-        owed = multiply_add(spread(older.real), for_i, multiply_add(spread(older.imag), for_q, owed))
+        owed = add(
+            owed, multiply_add(spread(older.real), for_i, multiply_add(spread(older.imag), for_q, spread(0)))
+        )
         older = newest
         newest = complex(min(max(np.rint(value.real), zero), top), min(max(np.rint(value.imag), zero), top))
         soft[k], decided[k] = value, newest

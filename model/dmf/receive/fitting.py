@@ -73,26 +73,35 @@ def fit(
     The prior is as stiff as makes `wanted` likeliest, so a good guess is kept and a bad one left.
     """
     count, size, lags = len(wanted), space.basis.shape[1], min(past.shape[1], space.feedback_taps)
-    design = np.hstack([inputs, -past[:, :lags]])
+    gram = _gram(np.column_stack([inputs, -past[:, :lags], wanted]))
+    covariance, cross, power = gram[:-1, :-1], gram[:-1, -1], gram[-1, -1].real
+
+    def squared_miss(weights: ComplexArray) -> float:
+        return max(power + np.vdot(weights, covariance @ weights - 2 * cross).real, 0)
+
     start = np.concatenate([guess.taps @ space.basis, guess.feedback[:lags]])
-    miss = wanted - design @ start
     spread = np.zeros((size + lags, size + lags), complex)
     spread[:size, :size], spread[size:, size:] = space.spread, np.diag(_FEEDBACK_SPREAD[:lags])
-    adjoint = design.conj().T
-    powers, directions = np.linalg.eigh(spread.conj().T @ (adjoint @ design) @ spread)
+    powers, directions = np.linalg.eigh(spread.conj().T @ covariance @ spread)
     directions = spread @ directions
-    overlap = directions.conj().T @ (adjoint @ miss)
+    overlap = directions.conj().T @ (cross - covariance @ start)
 
-    total = np.vdot(miss, miss).real + 1e-9 * count
+    total = squared_miss(start) + 1e-9 * count
     damped = powers.clip(0) + _STIFFNESSES[:, None]
     left = np.maximum(total - (np.abs(overlap) ** 2 / damped).sum(axis=1), 1e-9 * count)
     evidence = -count * np.log(left / count) - np.log(damped / _STIFFNESSES[:, None]).sum(axis=1)
     best = int(evidence.argmax())
     weights = start + directions @ (overlap / damped[best])
 
-    made = design @ weights
     freedom = (powers / damped[best]).sum()
-    error = np.mean(np.abs(made - wanted) ** 2) / max(1 - freedom / count, 0.1) ** 2
-    weights = weights / max(np.vdot(wanted, made).real / np.vdot(wanted, wanted).real, 0.05)
+    error = squared_miss(weights) / count / max(1 - freedom / count, 0.1) ** 2
+    weights = weights / max(np.vdot(cross, weights).real / power, 0.05)
     equaliser = Equaliser(space.basis @ weights[:size], np.pad(weights[size:], (0, FEEDBACK_TAPS - lags)))
     return Fit(equaliser, float(error), float(evidence[best]))
+
+
+def _gram(columns: ComplexArray) -> ComplexArray:
+    """`columns.conj().T @ columns`, by a real symmetric product, which takes half the work and no copy."""
+    parts = np.ascontiguousarray(columns, complex).view(float)
+    real = parts.T @ parts
+    return real[::2, ::2] + real[1::2, 1::2] + 1j * (real[::2, 1::2] - real[1::2, ::2])

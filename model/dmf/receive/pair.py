@@ -10,9 +10,11 @@ from dmf.link.arrays import ComplexArray, FloatArray, RealArray
 from dmf.link.channels import low_pass
 from dmf.link.config import LinkConfig
 from dmf.link.resample import PHASES, interpolator
-from dmf.receive.simd import LANES, load, multiply_add, spread, store, totals
+from dmf.receive.simd import LANES, load, multiply_add, prefetch, spread, store, totals
 
 LOW_PASS_BANDWIDTHS = 1.2
+_CACHE_LINE = 64  # bytes
+_AHEAD = 1024  # samples: far enough for memory to answer in time
 _TOGETHER = 4  # symbols that share each load of the taps
 
 
@@ -49,6 +51,19 @@ def taps_at(link: LinkConfig, taps: ComplexArray, start: float) -> tuple[Complex
     return np.convolve(taps, row), math.floor(start) + 1 - len(row) // 2
 
 
+def tap_bank(link: LinkConfig, taps: ComplexArray) -> tuple[FloatArray, int]:
+    """`taps_at` for every fraction of a sample, and the samples by which those taps start early.
+
+    The shape is (PHASES + 1, 2, a multiple of 8): each row is what `filter_symbols` takes.
+    """
+    table = link_interpolator(link)
+    reach = table.shape[1]
+    padded = np.zeros((2, -(-(len(taps) + reach - 1) // LANES) * LANES + reach - 1), np.float32)
+    padded[:, reach - 1 :][:, : len(taps)] = taps.real, taps.imag
+    shifts = sliding_window_view(padded, reach, axis=1)[..., ::-1].reshape(-1, reach)
+    return (table @ shifts.T).reshape(len(table), 2, -1), reach // 2 - 1
+
+
 def filter_pair(samples: RealArray, taps: ComplexArray, stride: int) -> ComplexArray:
     """`samples[k * stride :][: len(taps)] @ taps` for every window that fits, as complex64."""
     samples = np.ascontiguousarray(samples, np.float32)
@@ -56,25 +71,32 @@ def filter_pair(samples: RealArray, taps: ComplexArray, stride: int) -> ComplexA
     branches[:, : len(taps)] = taps.real, taps.imag
     out = np.empty(max(0, (len(samples) - len(taps)) // stride + 1), np.complex64)
     fast = max(0, (len(samples) - branches.shape[1]) // stride + 1) // _TOGETHER * _TOGETHER
-    filter_symbols(samples, branches, stride, out[:fast].view(np.float32))
+    filter_symbols(samples, branches, stride, out[:fast].view(np.float32), samples[_AHEAD:])
     if fast < len(out):  # the kernel reads whole vectors for whole groups, so the last few get padding
         rest = -(-(len(out) - fast) // _TOGETHER) * _TOGETHER
         tail = np.zeros(rest * stride + branches.shape[1], np.float32)
         left = samples[fast * stride :][: len(tail)]
         tail[: len(left)] = left
         extra = np.empty(rest, np.complex64)
-        filter_symbols(tail, branches, stride, extra.view(np.float32))
+        filter_symbols(tail, branches, stride, extra.view(np.float32), tail)
         out[fast:] = extra[: len(out) - fast]
     return out
 
 
 @numba.njit(cache=True, nogil=True)
-def filter_symbols(samples: FloatArray, branches: FloatArray, stride: int, out: FloatArray) -> None:
-    """Fill `out` with interleaved I and Q, four symbols at a time. `branches` is (2, a multiple of 8)."""
+def filter_symbols(
+    samples: FloatArray, branches: FloatArray, stride: int, out: FloatArray, coming: RealArray
+) -> None:
+    """Fill `out` with interleaved I and Q, four symbols at a time. `branches` is (2, a multiple of 8).
+
+    Meanwhile as much of `coming` as this takes of `samples` is brought from memory into the cache.
+    """
     width = branches.shape[1]
     for group in range(len(out) // LANES):
         i0 = q0 = i1 = q1 = i2 = q2 = i3 = q3 = spread(0)
         at = group * _TOGETHER * stride
+        for line in range(at, at + _TOGETHER * stride, _CACHE_LINE // coming.itemsize):
+            prefetch(coming, line)
         for tap in range(0, width, LANES):
             i, q = load(branches, tap), load(branches, width + tap)
             window = load(samples, at + tap)

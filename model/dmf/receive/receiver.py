@@ -180,7 +180,7 @@ class Receiver:
             stream = self._stream(known, rate_hz, band, capture.name)
             size = PIECE_BYTES // capture.read(channel, 0, 1).itemsize // capture.channels
             for chunk in capture.chunks(channel, size if sink else CHUNK_SAMPLES):
-                for symbols in stream.push_for_pieces(chunk):
+                for symbols in stream.feed(chunk):
                     if not sink:
                         return stream.reception()
                     sink(symbols)

@@ -65,6 +65,20 @@ def store(_: Any, array: Any, index: Any, value: Any) -> Any:
 
 
 @intrinsic
+def prefetch(_: Any, array: Any, index: Any) -> Any:
+    """Start to fetch the cache line of array.flat[index]. An index past the end does no harm."""
+
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        address = _address(context, builder, signature, args)
+        kind = ir.FunctionType(ir.VoidType(), [address.type, *[_INDEX] * 3])
+        for_reading, into_every_level, of_data = map(_INDEX, (0, 3, 1))
+        function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+        builder.call(function, [address, for_reading, into_every_level, of_data])
+
+    return types.none(array, types.intp), generate
+
+
+@intrinsic
 def spread(_: Any, value: Any) -> Any:
     """One value in every lane."""
 
@@ -84,6 +98,11 @@ def multiply_add(_: Any, first: Any, second: Any, total: Any) -> Any:
         return builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.fmuladd.v8f32"), args)
 
     return _lanes(_lanes, _lanes, _lanes), generate
+
+
+@intrinsic
+def add(_: Any, first: Any, second: Any) -> Any:
+    return _lanes(_lanes, _lanes), lambda context, builder, signature, args: builder.fadd(*args)
 
 
 @intrinsic

@@ -18,7 +18,7 @@ from dmf.receive.search import FEWEST_FOLLOWING
 from dmf.receive.tape import Tape, Waiting
 
 Engine = Callable[[Known, Tape, Output], Waiting[None]]
-PIECE_BYTES = 1 << 26  # taken in at once
+PIECE_BYTES = 1 << 23  # taken in at once
 _RESAMPLED_PIECE = 1 << 18
 MAX_RATE_RATIO = 1000
 # The matrices are small. More threads only wait on each other, 50 times as long on a busy machine.
@@ -52,10 +52,10 @@ class Stream:
 
     def push(self, samples: RealArray) -> ComplexArray:
         """Take the next real samples, and give the symbols that are ready."""
-        return _joined(self.push_for_pieces(samples))
+        return _joined(self.feed(samples, is_reused=True))
 
-    def push_for_pieces(self, samples: RealArray) -> list[ComplexArray]:
-        """As `push`, without the copy that joins the symbols into one array."""
+    def feed(self, samples: RealArray, is_reused: bool = False) -> list[ComplexArray]:
+        """As `push` with no copies: symbols come in pieces, and `samples` are kept unless `is_reused`."""
         if self._tape.ended:
             raise DmfError("this stream has finished; make another with Receiver.stream().")
         samples = np.asarray(samples)
@@ -73,7 +73,8 @@ class Stream:
             self._count += len(piece)
             self._tape.borrow(self._resampler.push(piece) if self._resampler else piece)
             self._advance()
-            self._tape.give_back()
+            if is_reused:
+                self._tape.give_back()
         return self._output.take()
 
     def finish(self) -> ComplexArray:

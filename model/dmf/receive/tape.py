@@ -51,6 +51,11 @@ class Tape:
         spent = max(0, bisect_right(self._starts, self._kept) - 1)
         del self._starts[:spent], self._chunks[:spent]
 
+    def chunk_end(self, place: int) -> int:
+        """How far from `place` a view can reach with no copy."""
+        later = bisect_right(self._starts, place)
+        return self._starts[later] if later < len(self._starts) else self.length
+
     def stored(self, start: int, stop: int, fill: float) -> RealArray:
         """Samples start to stop, valid until the next pause. Beyond the stream's ends they are `fill`."""
         first, last = max(start, 0), min(stop, self.length)

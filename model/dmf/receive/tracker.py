@@ -15,14 +15,14 @@ from dmf.link.config import LinkConfig
 from dmf.link.qam import constellation, square_side
 from dmf.receive.blocks import LOG, MAX_CLOCK_OFFSET, STATE, TAIL, run_blocks
 from dmf.receive.decisions import BLOCK
-from dmf.receive.pair import link_interpolator
-from dmf.receive.simd import LANES
+from dmf.receive.pair import tap_bank
 from dmf.receive.sync import Convention
 from dmf.receive.tape import Tape
 
 SETTLED_AGE = 20  # blocks; the loops' jitter then adds about 0.2% to the error power
 FROZEN_AGE = 1e12
 _SETTLING_BLOCKS = 12
+_JOINT_BLOCKS = 64
 _NONE = np.zeros(0, np.complex64)
 
 
@@ -78,7 +78,6 @@ class Tracker:
         self, link: LinkConfig, convention: Convention, equaliser: Equaliser, position: float, period: float
     ) -> None:
         self.link, self.convention = link, convention
-        self._table = link_interpolator(link)
         self._points, self._side = constellation(link).astype(np.complex64), square_side(link)
         self._states = np.zeros(1, STATE)
         self.state = state = self._states[0]
@@ -96,9 +95,7 @@ class Tracker:
 
     def load(self, equaliser: Equaliser) -> None:
         self.equaliser = equaliser
-        reach, count = self._table.shape[1], len(equaliser.taps)
-        self._branches = np.zeros((2, reach + -(-(count + reach - 1) // LANES) * LANES), np.float32)
-        self._branches[:, reach : reach + count] = equaliser.taps.real, equaliser.taps.imag
+        self._bank, self._lead = tap_bank(self.link, equaliser.taps)
         self._feedback = equaliser.feedback.astype(np.complex64)
         self.state["bad_power"] = equaliser.forward_power / 5
 
@@ -119,7 +116,7 @@ class Tracker:
 
     def span(self, blocks: int) -> tuple[int, int]:
         """The samples that a run of that many blocks may read."""
-        position, margin = self.state["position"], self._branches.shape[1]
+        position, margin = self.state["position"], self._bank.shape[2]
         length = blocks * BLOCK * self.link.samples_per_symbol * (1 + MAX_CLOCK_OFFSET)
         return int(position) - margin, int(position + length) + 2 * margin
 
@@ -165,20 +162,33 @@ class Tracker:
         return trace[:done]
 
     def _fill(self, tape: Tape, trace: Trace, forced: ComplexArray) -> int:
-        start, stop = self.span(len(trace))
-        samples = tape.stored(start, stop, self.state["mean"]).view()
-        inputs: list[RealArray] = [
-            samples if samples.dtype == kind else np.zeros(0, kind) for kind in (np.int16, np.float32)
-        ]
-        for array in inputs:
-            array.flags.writeable = False  # one compiled form then serves read-only captures too
+        """Works through the tape's chunks where they lie. Only the few blocks across a joint are copied."""
+        done, end = 0, self.span(len(trace))[1]
+        while True:
+            start, across_joint = self.span(_JOINT_BLOCKS)
+            stop = min(end, max(tape.chunk_end(start), across_joint))
+            samples = tape.stored(start, stop, self.state["mean"])
+            count, ran_out = self._decode(samples, start, trace[done:], forced[done * BLOCK :])
+            done += count
+            if not (ran_out and count):
+                return done
+
+    def _decode(
+        self, samples: RealArray, origin: int, trace: Trace, forced: ComplexArray
+    ) -> tuple[int, bool]:
+        codes, floats = (
+            samples.view() if samples.dtype == kind else np.zeros(0, kind) for kind in (np.int16, np.float32)
+        )
+        codes.flags.writeable = floats.flags.writeable = (
+            False  # one compiled form serves read-only captures too
+        )
         return run_blocks(
-            inputs[0],
-            inputs[1],
-            start,
+            codes,
+            floats,
+            origin,
             self.link.samples_per_symbol,
-            self._branches,
-            self._table,
+            self._bank,
+            self._lead,
             self._feedback,
             self._points,
             self._side,
