@@ -31,7 +31,7 @@ class Network:
 
     def standardise(self, features: FloatArray) -> FloatArray:
         scaled = (features - self.feature_mean) * self.feature_gain
-        return np.clip(scaled, -INPUT_LIMIT, INPUT_LIMIT).astype(np.float32)
+        return scaled.clip(-INPUT_LIMIT, INPUT_LIMIT).astype(np.float32)
 
     def forward(self, features: FloatArray) -> FloatArray:
         """The outputs for features of shape (..., 16)."""
@@ -56,5 +56,5 @@ def predict(model: "Model", features: FloatArray) -> tuple[ComplexArray, Complex
 
 
 def _as_complex(halves: FloatArray) -> ComplexArray:
-    real, imaginary = np.split(halves, 2, axis=-1)
-    return real + 1j * imaginary
+    middle = halves.shape[-1] // 2
+    return halves[..., :middle] + 1j * halves[..., middle:]

@@ -112,13 +112,18 @@ def filter_symbols(
 
 @numba.njit(cache=True, nogil=True)
 def _convolve_in_place(padded: FloatArray, taps: FloatArray, count: int) -> None:
-    for at in range(0, count, 8 * LANES):
-        a = b = c = d = e = f = g = h = spread(0)
-        for k in range(len(taps)):
-            tap, n = spread(taps[k]), at + k
-            a, b = multiply_add(load(padded, n), tap, a), multiply_add(load(padded, n + 8), tap, b)
-            c, d = multiply_add(load(padded, n + 16), tap, c), multiply_add(load(padded, n + 24), tap, d)
-            e, f = multiply_add(load(padded, n + 32), tap, e), multiply_add(load(padded, n + 40), tap, f)
-            g, h = multiply_add(load(padded, n + 48), tap, g), multiply_add(load(padded, n + 56), tap, h)
-        for place, total in enumerate((a, b, c, d, e, f, g, h)):
+    """Taps that are LANES apart meet the same vectors of samples one place on, so each needs one new load."""
+    for at in range(0, count, 7 * LANES):
+        a = b = c = d = e = f = g = spread(0)
+        for phase in range(LANES):
+            n = at + phase
+            p, q, r = load(padded, n), load(padded, n + 8), load(padded, n + 16)
+            s, t, u = load(padded, n + 24), load(padded, n + 32), load(padded, n + 40)
+            for k in range(phase, len(taps), LANES):
+                tap, v = spread(taps[k]), load(padded, at + k + 48)
+                a, b, c = multiply_add(p, tap, a), multiply_add(q, tap, b), multiply_add(r, tap, c)
+                d, e, f = multiply_add(s, tap, d), multiply_add(t, tap, e), multiply_add(u, tap, f)
+                g = multiply_add(v, tap, g)
+                p, q, r, s, t, u = q, r, s, t, u, v
+        for place, total in enumerate((a, b, c, d, e, f, g)):
             store(padded, at + place * LANES, total)

@@ -11,6 +11,7 @@ from dmf.link.arrays import ComplexArray, FloatArray, IntArray
 from dmf.link.config import LinkConfig
 from dmf.link.pulse import matched_taps
 from dmf.receive.pair import filter_pair
+from dmf.receive.transforms import fast_size
 
 # A match's surprise is -ln of the chance that unrelated symbols would correlate so well at one place.
 CERTAIN = 27.0
@@ -71,7 +72,7 @@ def matches(
     running_energy = np.cumsum(np.pad(np.abs(outputs) ** 2, ((0, 0), (1, 0))), axis=1, dtype=float)
     energy = running_energy[:, len(known) :] - running_energy[:, :places]
     energy = (energy + 1e-7 * energy.max() + 1e-30) * np.vdot(known, known).real
-    size = _fast_size(count)
+    size = fast_size(count)
     spectra = np.fft.fft(outputs, size)
     found = []
     for convention in tried:
@@ -109,7 +110,7 @@ def place_in_loop(link: LinkConfig, samples: FloatArray, loop: ComplexArray) -> 
     """Which symbol of a looped sequence is the first whole one in zero-mean `samples`, if any is."""
     outputs = _phased_outputs(link, samples[: 256 * link.samples_per_symbol + link.tap_count])[1]
     count = outputs.shape[1]
-    size = _fast_size(len(loop) + count)
+    size = fast_size(len(loop) + count)
     spectra = np.fft.fft(outputs / (np.linalg.norm(outputs, axis=1, keepdims=True) + 1e-30), size).conj()
     sent = np.resize(loop, len(loop) + count)
     energy = np.convolve(np.abs(sent) ** 2, np.ones(count), "valid")[: len(loop)]
@@ -126,9 +127,3 @@ def _phased_outputs(link: LinkConfig, samples: FloatArray) -> tuple[IntArray, Co
     offsets = np.unique(np.arange(_PHASES) * step // _PHASES)
     rows = [filter_pair(samples[offset:], taps, step) for offset in offsets]
     return offsets, np.stack([row[: len(rows[-1])] for row in rows])
-
-
-def _fast_size(count: int) -> int:
-    """A length of at least `count` with only small factors."""
-    unit = 1 << max(0, count.bit_length() - 3)
-    return -(-count // unit) * unit
