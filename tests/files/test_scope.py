@@ -3,6 +3,7 @@ import pytest
 from scipy import signal
 
 import dmf
+from dmf.files import lines as lines_module
 from dmf.files.recordings import write_sigmf
 from tests.bench import DAQ3_HZ, paper_capture
 from tests.files import layouts
@@ -156,3 +157,22 @@ def without_line(number):
 def test_a_table_that_cannot_be_trusted_is_refused_with_its_cause(tmp_path, text, cause):
     with pytest.raises(dmf.DmfError, match=cause):
         read(tmp_path, text)
+
+
+@pytest.mark.parametrize("count", [400, 80_000])
+@pytest.mark.parametrize(("number", "line"), [(1, "about 0.5"), (1, '""'), (300, '""')])
+def test_a_spoilt_value_in_a_bare_column_is_no_title_or_blank_row(tmp_path, count, number, line):
+    lines = rows("{:.5f}", np.resize(VOLTS, count)).split("\n")
+    lines[number - 1] = line
+    with pytest.raises(dmf.DmfError, match=f"line {number},"):
+        read(tmp_path, "\n".join(lines))
+
+
+@pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_lines_are_counted_across_blocks_with_any_ending(tmp_path, monkeypatch, ending, encoding):
+    monkeypatch.setattr(lines_module, "_BLOCK_BYTES", 1009)
+    text = plain(np.resize(VOLTS, 30_000)).replace("\n", ending)
+    assert read(tmp_path, text.rstrip(), encoding).length == 30_000
+    with pytest.raises(dmf.DmfError, match="line 30002, has 'x'"):
+        read(tmp_path, f"{text}1,x{ending}", encoding)

@@ -56,6 +56,8 @@ class Layout:
 
     def cells(self, line: str) -> list[str]:
         """A line's cells in the columns of numbers: fewer if it stops early, none if blank or a comment."""
+        if self._width == 1 and line.strip() == '""':  # how CSV writers tell a missing value from a blank row
+            return [""]
         row = split_cells(line, self.delimiter)
         cells = [row[k] for k in self.columns if k < len(row)]
         is_comment = row[:1] and row[0].startswith(("#", "%")) and not _NO_VALUE.fullmatch(row[0])
@@ -115,7 +117,7 @@ class Layout:
             row, cells = split_cells(line, self.delimiter), self.cells(line)
             values = [to_number(cell) for cell in cells if cell]
             is_setting = any(row[:1]) and self.columns[0] == 1 and left_is_empty
-            is_numbering = self.columns[0] == 0 and row == ["", *map(str, range(len(row) - 1))]
+            is_numbering = self.columns[0] == 0 < len(row) - 1 and row == ["", *map(str, range(len(row) - 1))]
             if None in values or is_setting or is_numbering:
                 first = number if None in values and self._is_damaged_row(cells) else None
             elif len(values) == len(self.columns):
@@ -129,7 +131,7 @@ class Layout:
         words = [cell for cell in cells if cell and to_number(cell) is None]
         if len(cells) < len(self.columns) or len(words) > 1 or stated_rate_hz(header_settings([cells])):
             return False
-        qualified = r"[a-z~<>]+ [+-]?\d" + ("" if len(cells) > 1 else r"*[.,]\d\d")
+        qualified = r"[a-z~<>]+ [+-]?\d" + ("" if len(cells) > 1 else r"*[.,]\d")
         return words[0] != cells[0] != "" or bool(
             _NO_VALUE.fullmatch(words[0]) or re.match(qualified, words[0])
         )

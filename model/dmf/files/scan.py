@@ -8,73 +8,106 @@ from typing import Any
 
 import numba
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from dmf.link.arrays import FloatArray, IntArray
 
-_NEWLINE, _SPACE, _TAB, _QUOTE, _HASH, _PERCENT, _PLUS, _MINUS, _POINT, _COMMA, _ZERO, _LOWER_E = (
-    b'\n \t"#%+-.,0e'
-)
+_NEWLINE, _RETURN, _SPACE, _TAB, _QUOTE, _HASH, _PERCENT = b'\n\r \t"#%'
+_PLUS, _MINUS, _POINT, _COMMA, _ZERO, _LOWER_E = b"+-.,0e"
 _POWERS = np.array([float(f"1e{exponent}") for exponent in range(200)])
-_FULL_MANTISSA = 10**16  # later digits are below a double's precision
-_ONE = np.uint64(1)  # unsigned positions spare Numba its test for negative indices
+_WHOLE_POWERS = 10 ** np.arange(9)
+_MOST_DIGITS = 18  # that an int64 holds
+_EVERY_BYTE = 0x0101010101010101
+_WORD = 8  # bytes
+_u64 = np.uint64  # unsigned positions spare Numba its test for negative indices
+_ONE = _u64(1)
 _NO_REFERENCE_COUNTS: dict[str, Any] = {"_nrt": False}
 _inlined = numba.njit(error_model="numpy", forceinline=True, **_NO_REFERENCE_COUNTS)
 
 
-def scan_rows(text: str, delimiter: str, columns: list[int], empty: float) -> tuple[FloatArray, int] | None:
+def scan_rows(
+    block: bytes, delimiter: str, columns: list[int], empty: float
+) -> tuple[FloatArray, int] | None:
     """The values as (columns, rows), right to the last bit or two, and the count of lines."""
-    data = np.frombuffer((text if text.endswith("\n") else text + "\n").encode(), np.uint8)
+    if block and block[-1] not in b"\r\n":
+        raise ValueError("only a line's end stops the scan from running past the block")
     slots = np.full(columns[-1] + 2, -1)
     slots[columns] = range(len(columns))
-    values = np.empty((len(columns), len(data) // len(columns) + 1))
-    rows, lines = _scan(data, ord(delimiter), slots, empty, values)
+    values, rows, lines = _scan_block(np.frombuffer(block, np.uint8), ord(delimiter), slots, empty)
     return None if rows < 0 else (values[:, :rows], lines)
+
+
+@numba.njit(cache=True, nogil=True)
+def _scan_block(data: IntArray, delimiter: int, slots: IntArray, empty: float) -> tuple[FloatArray, int, int]:
+    most_rows = np.int32(1)
+    for at in range(len(data)):
+        most_rows = np.int32(most_rows + (data[at] <= _RETURN))
+    values = np.empty((slots.max() + 1, most_rows))
+    rows, lines = _scan(data, delimiter, slots, empty, values)
+    return values, rows, lines
 
 
 @numba.njit(cache=True, nogil=True, **_NO_REFERENCE_COUNTS)
 def _scan(
     data: IntArray, delimiter: int, slots: IntArray, empty: float, values: FloatArray
 ) -> tuple[int, int]:
-    at, last = np.uint64(0), len(slots) - 1
-    rows = lines = field = filled = 0
-    while at < np.uint64(len(data)):
-        start = _past_padding(data, at, delimiter)
-        is_quoted = data[start] == _QUOTE
-        first, closer = start + np.uint64(is_quoted), _QUOTE if is_quoted else delimiter
-        slot = slots[min(field, last)]
-        if slot < 0:
-            end = _cell_end(data, first, closer)
-            is_odd = field == 0 and (data[first] == _HASH or data[first] == _PERCENT)
-        elif data[first] == closer or data[first] == _NEWLINE:
-            values[slot, rows], end, is_odd = empty, first, False
-        else:
-            value, end = _number(data, first, _POINT if closer == _COMMA else _COMMA)
-            values[slot, rows], filled, is_odd = value, filled + 1, np.isnan(value)
-        if is_odd or (is_quoted and (data[end] != _QUOTE or delimiter == _SPACE)):
-            return -1, 0
-        at, field = _past_padding(data, end + np.uint64(is_quoted), delimiter), field + 1
-        if data[at] == _NEWLINE:
-            if filled and field < last:
+    at, last = _u64(0), _u64(len(slots) - 1)
+    rows = field = _u64(0)
+    lines = filled = 0
+    while at < _u64(len(data)):
+        slot, closer = slots[min(field, last)], delimiter
+        if data[at] <= _PERCENT:  # padding, a quote or a comment's mark
+            at = _past_padding(data, at, delimiter)
+            if data[at] == _QUOTE:
+                at, closer = at + _ONE, _QUOTE
+            if (field == 0 and data[at] in (_HASH, _PERCENT)) or (closer == _QUOTE and delimiter == _SPACE):
                 return -1, 0
-            at, rows, lines = at + _ONE, rows + (filled > 0), lines + 1
-            field = filled = 0
-        elif data[at] == delimiter:
+        if slot < 0:
+            at = _cell_end(data, at, closer)
+        else:
+            value, end = _number(data, at, _POINT if closer == _COMMA else _COMMA)
+            if not np.isnan(value):
+                filled, at = filled + 1, end
+            elif data[at] == closer or _ends_line(data[at]):
+                value = empty
+            else:
+                return -1, 0
+            values[_u64(slot), rows] = value
+        if closer == _QUOTE:
+            if data[at] != _QUOTE:
+                return -1, 0
             at += _ONE
+        field, end = field + _ONE, at
+        if data[at] <= _SPACE:
+            at = _past_padding(data, at, delimiter)
+        if data[at] == delimiter:
+            at += _ONE
+        elif _ends_line(data[at]):
+            if field < last if filled else (field == 1 and closer == _QUOTE):  # cut short, or a lone ""
+                return -1, 0
+            if data[at] == _RETURN and at + _ONE < _u64(len(data)) and data[at + _ONE] == _NEWLINE:
+                at += _ONE
+            at, rows, lines, field, filled = at + _ONE, rows + _u64(filled > 0), lines + 1, _u64(0), 0
         elif delimiter != _SPACE or at == end:
             return -1, 0
-    return rows, lines
+    return np.int64(rows), lines
+
+
+@_inlined
+def _ends_line(byte: int) -> bool:
+    return byte == _NEWLINE or byte == _RETURN
 
 
 @_inlined
 def _past_padding(data: IntArray, at: np.uint64, delimiter: int) -> np.uint64:
-    while (data[at] == _SPACE) | ((data[at] == _TAB) & (delimiter != _TAB)):
+    while data[at] == _SPACE or (data[at] == _TAB and delimiter != _TAB):
         at += _ONE
     return at
 
 
 @_inlined
 def _cell_end(data: IntArray, at: np.uint64, closer: int) -> np.uint64:
-    while (data[at] != closer) & (data[at] != _NEWLINE) & ((data[at] != _TAB) | (closer != _SPACE)):
+    while data[at] != closer and not _ends_line(data[at]) and (data[at] != _TAB or closer != _SPACE):
         at += _ONE
     return at
 
@@ -83,38 +116,75 @@ def _cell_end(data: IntArray, at: np.uint64, closer: int) -> np.uint64:
 def _number(data: IntArray, at: np.uint64, other_mark: int) -> tuple[float, np.uint64]:
     """The number that starts at `at`, or NaN, and where it ends."""
     sign, first = _sign(data, at)
-    mantissa, exponent, at = _digits(data, first, np.int64(0))
-    is_valid = at > first
+    mantissa, at = _short_digits(data, first)
+    whole, exponent = at - first, 0
     if data[at] == _POINT or data[at] == other_mark:
-        first = at + _ONE
-        mantissa, dropped, at = _digits(data, first, mantissa)
-        is_valid = (at > first) | (is_valid & (data[first - _ONE] == _POINT))
-        exponent += dropped - np.int64(at - first)
+        has_point, first = data[at] == _POINT, at + _ONE
+        mantissa, exponent, at = _fraction(data, first, mantissa)
+        if at == first and not (has_point and whole):
+            return np.nan, at
+    elif not whole:
+        return np.nan, at
     if data[at] | _SPACE == _LOWER_E:
         direction, first = _sign(data, at + _ONE)
-        power, _, at = _digits(data, first, np.int64(0))
-        is_valid &= at > first
+        power, at = _short_digits(data, first)
+        if not 0 < at - first <= _MOST_DIGITS:
+            return np.nan, at
         exponent += direction * power
-    if not is_valid or abs(exponent) >= len(_POWERS):
+    if whole > _MOST_DIGITS or abs(exponent) >= len(_POWERS):
         return np.nan, at
-    scale = _POWERS[abs(exponent)]
-    return sign * (mantissa / scale if exponent < 0 else mantissa * scale), at
+    signed, scale = sign * mantissa, _POWERS[_u64(abs(exponent))]
+    return signed / scale if exponent < 0 else signed * scale, at
 
 
 @_inlined
 def _sign(data: IntArray, at: np.uint64) -> tuple[int, np.uint64]:
     is_negative = data[at] == _MINUS
-    return 1 - 2 * is_negative, at + np.uint64(is_negative | (data[at] == _PLUS))
+    return 1 - 2 * is_negative, at + _u64(is_negative | (data[at] == _PLUS))
 
 
 @_inlined
-def _digits(data: IntArray, at: np.uint64, value: np.int64) -> tuple[np.int64, np.int64, np.uint64]:
-    """`value` with the digits at `at` appended, how many did not fit, and where they end."""
-    while np.uint8(data[at] - _ZERO) < 10:
+def _short_digits(data: IntArray, at: np.uint64) -> tuple[int, np.uint64]:
+    """The digits at `at` as a number, which wraps past _MOST_DIGITS, and where they end."""
+    value = 0
+    while _is_digit(data[at]):
         value, at = 10 * value + np.int64(data[at]) - _ZERO, at + _ONE
-        if value >= _FULL_MANTISSA:
+    return value, at
+
+
+@_inlined
+def _fraction(data: IntArray, at: np.uint64, value: int) -> tuple[int, int, np.uint64]:
+    """`value` with the digits at `at` appended, the power of ten that undoes that, and where they end."""
+    first = at
+    while value < 10 ** (_MOST_DIGITS - _WORD) and at + _u64(_WORD + 1) < _u64(len(data)):
+        digits, count = _word_of_digits(data, at)
+        value, at = value * _WHOLE_POWERS[count] + digits, at + count
+        if count < _WORD or not _is_digit(data[at + _ONE]):
             break
-    kept = at
-    while np.uint8(data[at] - _ZERO) < 10:
+    while value < 10 ** (_MOST_DIGITS - 1) and _is_digit(data[at]):
+        value, at = 10 * value + np.int64(data[at]) - _ZERO, at + _ONE
+    exponent = np.int64(first - at)
+    while _is_digit(data[at]):  # these are below a double's precision
         at += _ONE
-    return value, np.int64(at - kept), at
+    return value, exponent, at
+
+
+@_inlined
+def _is_digit(byte: int) -> bool:
+    return _u64(byte) - _u64(_ZERO) < _u64(10)
+
+
+@_inlined
+def _word_of_digits(data: IntArray, at: np.uint64) -> tuple[int, np.uint64]:
+    """The value and count of up to eight digits, found with no branch by treating their bytes as one word."""
+    word = _u64(0)
+    for k in range(_WORD):
+        word |= _u64(data[at + _u64(k)]) << _u64(8 * k)
+    word ^= _u64(_ZERO * _EVERY_BYTE)
+    others = ((word + _u64((0x80 - 10) * _EVERY_BYTE)) | word) & _u64(0x80 * _EVERY_BYTE)
+    count = _u64(trailing_zeros(others)) >> _u64(3)
+    word = word << _u64(64) - _u64(8) * count if count else _u64(0)
+    # Each step joins neighbours: digits into pairs, pairs into fours, and fours into one number.
+    word = (word * _u64(1 + (10 << 8)) >> _u64(8)) & _u64(0x00FF00FF00FF00FF)
+    word = (word * _u64(1 + (100 << 16)) >> _u64(16)) & _u64(0x0000FFFF0000FFFF)
+    return np.int64(word * _u64(1 + (10_000 << 32)) >> _u64(32)), _u64(count)

@@ -15,7 +15,7 @@ from dmf.files.table import EMPTY, Table
 from dmf.link.arrays import RealArray
 from dmf.link.errors import DmfError
 
-_IN_MEMORY_BYTES = 1 << 27  # parsed samples beyond this go to a temporary file
+_IN_MEMORY_BYTES = 1 << 22  # parsed samples beyond this go to a temporary file
 _OVER_RANGE = 1e30  # instruments write 9.9e37 for a sample that they could not measure
 
 
@@ -78,13 +78,13 @@ def _measured_rows(
     for block in blocks:
         require_real(block[0].dtype, str(table.path))
         for k, axis in times.items():
-            if not (finite := np.abs(block[k]) < _OVER_RANGE).all():
-                raise table.missing_value(row + int(finite.argmin()))
+            if not _is_measured(block[k]):
+                raise table.missing_value(row + int(np.argmin(np.abs(block[k]) < _OVER_RANGE)))
             axis.add(block[k])
         columns = [block[k] for k in signals]
-        good = np.logical_and.reduce([np.abs(values) < _OVER_RANGE for values in columns])
-        start, stop = 0, len(good)
-        if not good.all():
+        start, stop = 0, len(block[0])
+        if not all(map(_is_measured, columns)):
+            good = (np.abs(columns) < _OVER_RANGE).all(axis=0)
             filled = np.flatnonzero(np.not_equal(columns, EMPTY).any(axis=0)) if times else np.arange(stop)
             start, stop = (0 if has_started else filled[0], filled[-1] + 1) if len(filled) else (0, 0)
             if not good[start:stop].all():
@@ -94,6 +94,10 @@ def _measured_rows(
                 raise table.missing_value(first_empty)
             has_started = True
             yield [values[start:stop] for values in columns]
-        if has_started and stop < len(good) and first_empty is None:
+        if has_started and stop < len(block[0]) and first_empty is None:
             first_empty = row + stop
-        row += len(good)
+        row += len(block[0])
+
+
+def _is_measured(values: RealArray) -> bool:
+    return bool(-_OVER_RANGE < values.min() <= values.max() < _OVER_RANGE)

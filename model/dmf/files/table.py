@@ -4,22 +4,19 @@ import re
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from io import StringIO
+from io import BytesIO
 from itertools import chain, islice, zip_longest
 from pathlib import Path
-from typing import TextIO
 
 import numpy as np
 
 from dmf.files.layout import Layout
-from dmf.files.text import PathLike, open_text, plain, read_text, split_cells, to_number
+from dmf.files.lines import MAX_LINE_BYTES, as_text, line_blocks
+from dmf.files.text import PathLike, open_utf8, read_text, split_cells, to_number
 from dmf.link.arrays import FloatArray, RealArray
 from dmf.link.errors import DmfError
 
-MAX_LINE_CHARACTERS = 100_000_000
 EMPTY = float(np.finfo(float).max)  # stands for an empty cell, as against one that says NaN
-_FIRST_BLOCK_CHARACTERS = 1 << 16  # must reach past any header
-_BLOCK_CHARACTERS = 1 << 20
 _THREADS = 2  # more would wait for the one that reads
 _WORTH_NUMBA_BYTES = 1 << 19  # for a smaller file, importing it takes longer than parsing without it
 
@@ -29,8 +26,8 @@ class Table:
 
     def __init__(self, path: PathLike) -> None:
         self.path = Path(path)
-        self._turned: str | None = None
-        text = next(self._texts())
+        self._turned: bytes | None = None
+        text = self._head()
         if len(re.findall("[\0-\x08\N{REPLACEMENT CHARACTER}]", text)) > 8 + len(text) // 20:
             raise DmfError(
                 f"{path} is binary, in a format that dmf does not read. Export it as CSV or .mat, "
@@ -39,7 +36,7 @@ class Table:
         self.layout = Layout(str(path), text)
         if self.layout.is_in_rows:
             self._turned = self._rows_as_columns(self.layout.delimiter)
-            self.layout = Layout(str(path), next(self._texts()))
+            self.layout = Layout(str(path), self._head())
         if self.layout.is_in_rows:
             raise DmfError(f"{path} has too many rows and columns; put each vector in one column.")
 
@@ -47,10 +44,11 @@ class Table:
         """The columns of one run of rows after another."""
         line = 1 + len(self.layout.header)
         footer: DmfError | None = None
-        for text, scanned in self._scanned_texts():
+        for block, scanned in self._scanned_blocks():
             if scanned and not footer:
                 values, count = scanned
             else:
+                text = as_text(block)
                 (values, footer), count = self._parse_any(text, line, footer), text.count("\n")
             if values.size:
                 yield list(values)
@@ -70,11 +68,11 @@ class Table:
 
     def place(self, row: int) -> str:
         """Names the line that holds a row, counted from 0. For errors: it reads the file again."""
-        with self._open() as stream:
-            for number, line in enumerate(stream, 1):
-                row -= number > len(self.layout.header) and bool(self.layout.cells(plain(line)))
-                if row < 0:
-                    break
+        lines = (line for block in self._line_blocks() for line in as_text(block).split("\n")[:-1])
+        for number, line in enumerate(lines, 1):
+            row -= number > len(self.layout.header) and bool(self.layout.cells(line))
+            if row < 0:
+                break
         return self._line(number)
 
     def _line(self, number: int) -> str:
@@ -82,47 +80,39 @@ class Table:
             return f"{self.path}, line {number},"
         return f"{self.path}, value {number - len(self.layout.header)},"
 
-    def _open(self) -> TextIO:
-        return open_text(self.path) if self._turned is None else StringIO(self._turned)
+    def _line_blocks(self) -> Iterator[bytes]:
+        return line_blocks(open_utf8(self.path) if self._turned is None else BytesIO(self._turned), self.path)
 
-    def _texts(self) -> Iterator[str]:
-        with self._open() as stream:
-            size = _FIRST_BLOCK_CHARACTERS
-            while (text := stream.read(size)) or size == _FIRST_BLOCK_CHARACTERS:
-                rest = stream.readline(MAX_LINE_CHARACTERS)
-                if len(rest) == MAX_LINE_CHARACTERS:
-                    raise DmfError(
-                        f"{self.path} has a line of over {len(rest):,} characters; save it in columns."
-                    )
-                yield plain(text + rest)
-                size = _BLOCK_CHARACTERS
+    def _head(self) -> str:
+        return as_text(next(self._line_blocks()))
 
-    def _rows_as_columns(self, delimiter: str) -> str:
-        lines = read_text(self.path, 2 * MAX_LINE_CHARACTERS).split("\n")
+    def _rows_as_columns(self, delimiter: str) -> bytes:
+        lines = read_text(self.path, 2 * MAX_LINE_BYTES).split("\n")
         rows = [split_cells(line, delimiter) for line in lines]
         widest = max(map(len, rows))
         above = ["\t".join(row) for row in rows if 8 * len(row) <= widest]
         columns = zip_longest(*(row for row in rows if 8 * len(row) > widest), fillvalue="")
-        return "\n".join(["sep=\t", *above, *map("\t".join, columns)])
+        return "\n".join(["sep=\t", *above, *map("\t".join, columns)]).encode()
 
-    def _scanned_texts(self) -> Iterator[tuple[str, tuple[FloatArray, int] | None]]:
-        """The text below the header in blocks, each with what the fast way made of it, a few blocks ahead."""
-        layout, texts = self.layout, self._texts()
-        body = chain([next(texts).split("\n", len(layout.header))[-1]], texts)
+    def _scanned_blocks(self) -> Iterator[tuple[bytes, tuple[FloatArray, int] | None]]:
+        """The blocks below the header, each with what the fast way made of it, a few blocks ahead."""
+        layout, blocks = self.layout, self._line_blocks()
+        body = chain([b"".join(next(blocks).splitlines(keepends=True)[len(layout.header) :])], blocks)
         if self.path.stat().st_size < _WORTH_NUMBA_BYTES:
-            yield from ((text, None) for text in body)
+            yield from ((block, None) for block in body)
             return
         from dmf.files.scan import scan_rows
 
         with ThreadPoolExecutor(_THREADS) as pool:
             started = (
-                (text, pool.submit(scan_rows, text, layout.delimiter, layout.columns, EMPTY)) for text in body
+                (block, pool.submit(scan_rows, block, layout.delimiter, layout.columns, EMPTY))
+                for block in body
             )
             ahead = deque(islice(started, 2 * _THREADS))
             while ahead:
-                text, scanning = ahead.popleft()
+                block, scanning = ahead.popleft()
                 ahead.extend(islice(started, 1))
-                yield text, scanning.result()
+                yield block, scanning.result()
 
     def _parse_any(
         self, text: str, first_line: int, footer: DmfError | None

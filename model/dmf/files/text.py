@@ -1,5 +1,6 @@
 """Opening what users save, and splitting it into cells and numbers."""
 
+import codecs
 import csv
 import json
 import os
@@ -7,8 +8,9 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import TextIOWrapper
 from pathlib import Path
-from typing import TextIO
+from typing import BinaryIO, cast
 
 from dmf.link.errors import DmfError
 
@@ -41,10 +43,18 @@ def damage_reported(path: PathLike, kind: str) -> Iterator[None]:
         raise DmfError(f"{path} is cut short, damaged or not {kind} ({reason}). Save it again.") from error
 
 
-def open_text(path: PathLike) -> TextIO:
+def open_text(path: PathLike) -> TextIOWrapper:
     file = existing_file(path)
     with file.open("rb") as raw:
         return file.open(encoding=json.detect_encoding(raw.read(4)), errors="replace")
+
+
+def open_utf8(path: PathLike) -> BinaryIO:
+    text = open_text(path)
+    encoding, raw = text.encoding, text.detach()
+    return cast(
+        BinaryIO, raw if encoding == "utf-8" else codecs.EncodedFile(raw, "utf-8", encoding, "replace")
+    )
 
 
 def read_text(path: PathLike, max_bytes: int) -> str:
