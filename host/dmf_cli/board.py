@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from dmf.link.errors import DmfError
+from dmf.link.fec import Fec
+from dmf_cli.board_options import AdcOption, DacOption, LevelOption, UriOption, VirtualOption, chosen_board
 from dmf_cli.options import LinkOption, ModelOption, QamOption, SeedOption, chosen_link
 from dmf_cli.signal_options import (
     ChannelCutoffOption,
@@ -23,23 +25,10 @@ from dmf_cli.signal_options import (
 if TYPE_CHECKING:
     from dmf.files.models import Model
     from dmf.link.config import LinkConfig
-    from dmf_host.board import Board
     from dmf_host.findings import Finding
 
 app = typer.Typer()
 say = partial(print, flush=True)
-
-UriOption = Annotated[
-    str | None, typer.Option("--uri", metavar="URI", help="The board, as ip:ADDRESS. There is no default.")
-]
-VirtualOption = Annotated[
-    bool, typer.Option("--virtual", help="Start a virtual board on 127.0.0.1, in place of --uri.")
-]
-LevelOption = Annotated[
-    float | None, typer.Option("--level", metavar="DBFS", help="The DAC's RMS level. Default: -15.")
-]
-DacOption = Annotated[int, typer.Option("--dac-channel", metavar="N", help="The output in use: 1 or 2.")]
-AdcOption = Annotated[int, typer.Option("--adc-channel", metavar="N", help="The input in use: 1 or 2.")]
 
 
 @app.command()
@@ -105,9 +94,8 @@ def loopback(
         float, typer.Option(metavar="N", min=0, help="Keep transmitting, and show lock, EVM and BER.")
     ] = 0,
     max_ber: Annotated[
-        float | None,
-        typer.Option(metavar="BER", help="The most that passes. Default: 3.8e-3, the FEC limit."),
-    ] = None,
+        float, typer.Option(metavar="BER", help="The most that passes: the FEC limit.")
+    ] = Fec.limit,
     no_core: Annotated[bool, typer.Option("--no-core", help="Test the host's receiver alone.")] = False,
     level: LevelOption = None,
     dac_channel: DacOption = 1,
@@ -117,7 +105,6 @@ def loopback(
     import dmf
     from dmf.files.models import packaged_model
     from dmf_host.loopback import Loopback
-    from dmf_host.tally import FEC_LIMIT_BER
 
     config = chosen_link(link, qam)
     named = dmf.read_model(model) if model else None
@@ -127,14 +114,14 @@ def loopback(
     virtual_core = _virtual_core(config, model if is_for_core else None) if virtual else None
     with ExitStack() as stack:
         uri = _chosen_uri(stack, uri, virtual, config, None if no_core else virtual_core)
-        board = stack.enter_context(_board(uri, config, level, dac_channel, adc_channel))
+        board = stack.enter_context(chosen_board(uri, config, level, dac_channel, adc_channel))
         say(f"{board.uri}: {'a virtual board; all figures are simulated' if board.is_virtual else 'a DAQ3'}")
         test = Loopback(
             board,
             decoder,
             [] if no_core else core_models,
             cutoff,
-            FEC_LIMIT_BER if max_ber is None else max_ber,
+            max_ber,
         )
         failures = _show(test.run(seconds, say))
     _conclude("loopback", failures)
@@ -159,7 +146,7 @@ def capture(
     config = chosen_link(link, qam)
     with ExitStack() as stack:
         uri = _chosen_uri(stack, uri, virtual, config, None)
-        board = stack.enter_context(_board(uri, config, level, dac_channel, adc_channel))
+        board = stack.enter_context(chosen_board(uri, config, level, dac_channel, adc_channel))
         say(f"wrote {record(board, out, frames, cutoff)}")
 
 
@@ -181,7 +168,7 @@ def doctor(
             yield Finding("skip", "board", "not contacted. It takes libiio, and --uri ip:ADDRESS.")
             return
         try:
-            with _board(uri, config, None, 1, adc_channel) as board:
+            with chosen_board(uri, config, None, 1, adc_channel) as board:
                 yield from checks.check_board(board, host_model)
         except DmfError as error:
             yield Finding("FAIL", "board", str(error))
@@ -209,17 +196,6 @@ def _chosen_uri(
     from dmf_host.virtual import VirtualBoard
 
     return stack.enter_context(VirtualBoard(link, model=core)).uri
-
-
-def _board(
-    uri: str, link: "LinkConfig", level_dbfs: float | None, dac_channel: int, adc_channel: int
-) -> "Board":
-    from dmf_host.board import Board
-    from dmf_host.daq3 import NOMINAL_LEVEL_DBFS
-
-    return Board(
-        uri, link, NOMINAL_LEVEL_DBFS if level_dbfs is None else level_dbfs, dac_channel, adc_channel
-    )
 
 
 def _show(findings: Iterable["Finding"]) -> list[str]:

@@ -7,8 +7,8 @@ import sys
 
 import typer
 
-from dmf.link.errors import DmfError
-from dmf_cli import board, figures, hardware, receive, signals, train
+from dmf.link.errors import DmfError, extra_advice
+from dmf_cli import board, hardware, receive, report, signals, sweep, train
 
 _EXTRAS = {"torch": "train", "hls4ml": "hls", "adi": "board", "iio": "board", "distributed": "cluster"}
 
@@ -19,7 +19,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for module in (receive, signals, figures, train, hardware, board):
+for module in (receive, signals, sweep, report, train, hardware, board):
     app.add_typer(module.app)
 
 
@@ -39,6 +39,5 @@ def main() -> None:
             raise
         extra = _EXTRAS[error.name]
         sys.exit(
-            f"error: this command needs {error.name}, which the '{extra}' extra brings. "
-            f"In a checkout of dmf, run: pip install '.[{extra}]'"
+            f"error: this command needs {error.name}, which the '{extra}' extra brings. {extra_advice(extra)}"
         )

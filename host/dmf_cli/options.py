@@ -1,9 +1,13 @@
 """Options that several commands share."""
 
+import os
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+from dmf.link.errors import DmfError
 
 if TYPE_CHECKING:
     from dmf.link.config import LinkConfig
@@ -28,3 +32,12 @@ def chosen_link(
 
     link = dmf.read_link(path) if path else recorded or dmf.LinkConfig()
     return link if qam is None else link.with_qam(qam)
+
+
+def refuse_overwriting(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
+    """`FILE.mat:NAME` counts as its file."""
+    names = [name for path in inputs if path for name in (str(path), str(path).rpartition(":")[0])]
+    existing = list(filter(os.path.isfile, names))
+    for output in outputs:
+        if output and output.exists() and any(map(output.samefile, existing)):
+            raise DmfError(f"writing {output} would overwrite one of the inputs. Choose another name.")

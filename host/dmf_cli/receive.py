@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from dmf.link.errors import DmfError, NoFrameError
-from dmf_cli.options import LinkOption, ModelOption, QamOption, chosen_link
+from dmf.link.errors import NoFrameError
+from dmf_cli.options import LinkOption, ModelOption, QamOption, chosen_link, refuse_overwriting
 from dmf_cli.signal_options import (
     CaptureArgument,
     ChannelOption,
@@ -63,9 +63,7 @@ def receive(
     outs = [
         out.with_suffix(f".band{n + 1}{out.suffix}") if out and config.bands else out for n in range(count)
     ]
-    inputs = [path for path in (capture, *(known or []), link, model) if path and path.exists()]
-    if any(path and path.exists() and path.samefile(given) for path in outs for given in inputs):
-        raise DmfError(f"--out {out} would overwrite one of the inputs. Choose another name.")
+    refuse_overwriting(outs, [capture, link, model, Path(mapping or ""), *(known or [])])
 
     failures = []
     for band, path in enumerate(outs):

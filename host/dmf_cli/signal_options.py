@@ -8,7 +8,7 @@ import typer
 from dmf.link.errors import DmfError
 
 if TYPE_CHECKING:
-    from dmf.files.samples import Known
+    from dmf.files.samples import Sent
     from dmf.link.arrays import FloatArray
     from dmf.link.config import LinkConfig
 
@@ -87,7 +87,7 @@ ClockOption = Annotated[
 ]
 
 
-def chosen_known(paths: list[Path] | None, link: "LinkConfig", mapping: str | None = None) -> "Known | None":
+def chosen_known(paths: list[Path] | None, link: "LinkConfig", mapping: str | None = None) -> "Sent | None":
     if not paths:
         return None
     from dmf.files.symbols import read_band_symbols

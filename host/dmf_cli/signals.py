@@ -9,7 +9,7 @@ import typer
 
 from dmf.link.errors import DmfError
 from dmf_cli import signal_options as shared
-from dmf_cli.options import LinkOption, QamOption, SeedOption, chosen_link
+from dmf_cli.options import LinkOption, QamOption, SeedOption, chosen_link, refuse_overwriting
 
 if TYPE_CHECKING:
     from dmf.link.arrays import FloatArray
@@ -52,6 +52,7 @@ def simulate(
 
     link = chosen_link(link_file, qam)
     symbol_files = _symbol_files(symbols_file, out, link) if symbols_file else []
+    refuse_overwriting([out, *symbol_files], [link_file, channel_file])
     channel = shared.chosen_channel(link, cutoff, channel_file, channel_cutoff_hz)
     simulator = Simulator(link, channel, shared.chosen_esn0_db(esn0_db, power_dbm), clock_ppm, seed=seed)
     playback = Playback(simulator, frames, rate_hz)
@@ -137,10 +138,9 @@ def inspect(
     capture = read_capture(path, dtype, raw_channels, variable)
     link = chosen_link(link_file, None, capture.link)
     levels = [measure_levels(capture.chunks(channel)) for channel in range(1, capture.channels + 1)]
-    source = (
-        "from the file" if capture.rate_hz else "from --rate" if rate_hz else "assumed: the file states none"
-    )
-    rate_hz = capture.rate_hz or rate_hz or link.sample_rate_hz
+    given_hz, rate_hz = rate_hz, capture.chosen_rate_hz(link, rate_hz)
+    sources = {given_hz: "from --rate", capture.rate_hz: "from the file"}
+    source = sources.get(rate_hz, "assumed: the file states none")
     print(f"File       {capture.name}")
     print(f"Samples    {capture.length:,}, which last {_in_units(capture.length / rate_hz, 's', 4)}")
     print(f"Channels   {capture.channels}")
@@ -159,7 +159,8 @@ def inspect(
     for note in capture.notes:
         print(f"Note       {note}")
     if plot:
-        from dmf.measure.plots import plot_capture, save_figure
+        from dmf.measure.plots import plot_capture
+        from dmf.measure.style import save_figure
 
         save_figure(plot_capture(capture, rate_hz, link), plot)
         print(f"Wrote {plot}.")

@@ -16,6 +16,7 @@ from dmf.link.config import LinkConfig
 from dmf.link.errors import DmfError
 from dmf.link.simulator import Simulator
 from dmf.measure.trials import Simulated, Taken, Trial, grid
+from dmf_cli.board_options import chosen_board
 from dmf_cli.signal_options import chosen_channel, chosen_esn0_db
 from dmf_host.board import Board
 from dmf_host.stimulus import play_frames
@@ -45,7 +46,7 @@ class Bench:
     stack: ExitStack
     uri: str
     link: LinkConfig
-    settings: dict[str, Any]
+    settings: tuple[float | None, int, int]  # the level, the DAC and the ADC
     asks: bool = False
     _open: dict[float | None, Board] = field(default_factory=dict)
 
@@ -68,7 +69,7 @@ class Bench:
                     )
             try:
                 self._open = {
-                    power_dbm: self.stack.enter_context(Board(self.uri, self.link, **self.settings))
+                    power_dbm: self.stack.enter_context(chosen_board(self.uri, self.link, *self.settings))
                 }
             except DmfError as error:
                 raise StoppedError(str(error)) from error

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 import typer
 
 from dmf.link.errors import DmfError
-from dmf_cli.board import AdcOption, DacOption, LevelOption, UriOption
+from dmf_cli.board_options import AdcOption, DacOption, LevelOption, UriOption, chosen_board
 from dmf_cli.options import LinkOption, QamOption, SeedOption, chosen_link
 from dmf_cli.signal_options import (
     ChannelCutoffOption,
@@ -96,10 +96,7 @@ def train(
         for kind, count in counts.items():
             _save(training.train(config, kind, seed, own, count, labelled(_progress, kind)), out)
         return
-    from dmf_host.board import Board
-    from dmf_host.daq3 import NOMINAL_LEVEL_DBFS
-
-    board = Board(uri, config, NOMINAL_LEVEL_DBFS if level is None else level, dac_channel, adc_channel)
+    board = chosen_board(uri, config, level, dac_channel, adc_channel)
     folder = out / f"unfinished-{_fingerprint(board, seed, own)}"
     for kind, captured in _captured(board, counts, seed, own, folder).items():
         _save(training.fit_model(config, kind, captured, seed, labelled(_progress, kind)), out)

@@ -10,6 +10,7 @@ import numpy as np
 from dmf.files.models import Model
 from dmf.golden.core.settings import QAM_ORDERS, Mode, evm_percent, symbol_scale
 from dmf.golden.formats import FEATURE_COUNT, FEEDBACK_TAPS
+from dmf.golden.geometry import broken_constraints
 from dmf.link.arrays import ComplexArray, IntArray
 from dmf.link.config import LinkConfig
 from dmf_host import daq3
@@ -72,6 +73,8 @@ class CoreClient:
 
     def link_differences(self) -> list[str]:
         """How the link that the core was built for differs from the host's: empty if it does not."""
+        if reasons := broken_constraints(self.board.link):
+            return reasons
         per_symbol, symbol_rate_hz = self.read("samples_per_symbol"), self.read("symbol_rate_hz")
         built = LinkConfig(
             sample_rate_hz=per_symbol * symbol_rate_hz,

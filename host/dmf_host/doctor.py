@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from importlib import metadata
 
 from dmf.files.models import Model
-from dmf.golden.geometry import broken_constraints
-from dmf.link.errors import DmfError
+from dmf.link.errors import DmfError, extra_advice
 from dmf_host import daq3
 from dmf_host.board import Board
 from dmf_host.core import BUILD, CoreClient
@@ -39,7 +38,7 @@ def check_tools() -> Iterator[Finding]:
         try:
             yield Finding("pass", name, metadata.version(name))
         except metadata.PackageNotFoundError:
-            yield Finding("skip", name, f"absent; only {job} needs it. {_pip_advice(extra)}")
+            yield Finding("skip", name, f"absent; only {job} needs it. {extra_advice(extra)}")
     folders = os.pathsep.join([str(CHECKOUT_TOOLS / "bin"), *os.get_exec_path()])
     for name, (job, remedy) in _PROGRAMS.items():
         found = shutil.which(name, path=folders)
@@ -54,10 +53,10 @@ def check_libiio() -> Finding:
     try:
         bindings, drivers = metadata.version("pylibiio"), metadata.version("pyadi-iio")
         if bindings != "0.25":
-            return Finding("FAIL", "libiio", f"pylibiio is {bindings}, not 0.25. {_pip_advice('board')}")
+            return Finding("FAIL", "libiio", f"pylibiio is {bindings}, not 0.25. {extra_advice('board')}")
         major, minor, _ = load_iio().version
     except metadata.PackageNotFoundError as error:
-        return Finding("FAIL", "libiio", f"{error.name} is not installed. {_pip_advice('board')}")
+        return Finding("FAIL", "libiio", f"{error.name} is not installed. {extra_advice('board')}")
     except DmfError as error:
         return Finding("FAIL", "libiio", str(error))
     return Finding("pass", "libiio", f"{major}.{minor}, with pylibiio {bindings} and pyadi-iio {drivers}")
@@ -112,7 +111,7 @@ def _check_core(core: CoreClient, model: Model) -> Iterator[Finding]:
         yield Finding("pass", "core", "it answers, and has the ADC's clock")
     else:
         yield Finding("FAIL", "core", f"it has no clock. {daq3.JESD_ADVICE}")
-    if differences := broken_constraints(core.board.link) or core.link_differences():
+    if differences := core.link_differences():
         remedy = f"Give its link file with --link, or rebuild it: {BUILD} with LINK=FILE.toml."
         yield Finding("FAIL", "core link", f"it is not for this link: {'; '.join(differences)}. {remedy}")
     else:
@@ -121,7 +120,3 @@ def _check_core(core: CoreClient, model: Model) -> Iterator[Finding]:
         yield Finding("pass", "core model", f"{model.digest[:8]}, the same as the host's")
     else:
         yield Finding("FAIL", "core model", core.model_advice(model))
-
-
-def _pip_advice(extra: str) -> str:
-    return f"In a checkout of dmf, run: pip install '.[{extra}]'"

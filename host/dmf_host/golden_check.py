@@ -9,7 +9,7 @@ from scipy import fft
 
 from dmf.files.models import Model
 from dmf.golden.core.receiver import Core
-from dmf.golden.core.settings import Settings, preamble_levels, symbol_scale
+from dmf.golden.core.settings import Settings, symbol_scale
 from dmf.golden.network import required
 from dmf.link.arrays import ComplexArray
 from dmf.link.frame import frame_symbols
@@ -28,7 +28,7 @@ def check_network(core: CoreClient, model: Model) -> Finding:
     if (latched := core.prediction()) is None:
         return Finding("FAIL", "core network", f"it has made no prediction. {_SUSPECT}")
     features, found = latched
-    wrong = np.count_nonzero(found != np.hstack(required(model.integer, model.link).predict(features)).T)
+    wrong = np.count_nonzero(found != required(model.integer, model.link).candidate(features))
     if wrong:
         text = f"{wrong} of {found.size} outputs differ from the golden model's on the core's own features"
         return Finding("FAIL", "core network", f"{text}. {_SUSPECT}")
@@ -42,7 +42,7 @@ def check_symbols(core: CoreClient, model: Model) -> Finding:
     core_evm = _evm_anywhere(core.symbols(COMPARED_SYMBOLS), sent)
     samples = (settling_symbols(link.samples_per_symbol) + COMPARED_SYMBOLS) * link.samples_per_symbol
     codes = core.board.capture(min(samples, daq3.MAX_CAPTURE_SAMPLES))
-    golden = Core(link, model, Settings(link.qam, preamble_levels(sent, link.qam)))
+    golden = Core(link, model, Settings.for_link(link))
     last = golden.push(codes)[-COMPARED_SYMBOLS:]
     if len(last) < COMPARED_SYMBOLS or not last["locked"].all():
         return Finding(

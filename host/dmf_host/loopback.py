@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from dmf.files.models import Model
-from dmf.golden.geometry import broken_constraints
 from dmf.link.errors import DmfError, NoFrameError
+from dmf.link.fec import Fec
 from dmf.link.transmitter import Loop
 from dmf.receive.receiver import Receiver
 from dmf_host import daq3
@@ -20,7 +20,7 @@ from dmf_host.findings import Finding
 from dmf_host.golden_check import check_network, check_symbols
 from dmf_host.rates import plays_directly
 from dmf_host.stimulus import play_frames, samples_holding
-from dmf_host.tally import FEC_LIMIT_BER, Tally
+from dmf_host.tally import Tally
 
 _REPORT_EVERY_S = 1.0
 _COUNTED_SYMBOLS = 50_000
@@ -37,7 +37,7 @@ class Loopback:
     receiver: Receiver
     core_models: Sequence[Model] = ()
     cutoff: float | None = None
-    max_ber: float = FEC_LIMIT_BER
+    max_ber: float = Fec.limit
 
     def __post_init__(self) -> None:
         if not 0 <= self.max_ber < 0.5:
@@ -66,7 +66,7 @@ class Loopback:
             return "not asked for"
         if (core := CoreClient.find(self.board)) is None:
             return "this bitstream has none"
-        if reasons := broken_constraints(self.board.link) or core.link_differences():
+        if reasons := core.link_differences():
             return f"it is not for this link: {'; '.join(reasons)}"
         if self.board.adc_channel != 1:
             return "it hears ADC channel 1 only"

@@ -5,8 +5,6 @@ from dataclasses import dataclass
 
 from dmf_host.findings import Finding
 
-FEC_LIMIT_BER = 3.8e-3  # what hard-decision FEC with 7% overhead corrects
-
 
 @dataclass
 class Tally:

@@ -3,7 +3,7 @@ import shlex
 
 import numpy as np
 import pytest
-from scipy.io import loadmat
+from scipy.io import loadmat, savemat
 from typer.testing import CliRunner
 
 import dmf
@@ -96,3 +96,20 @@ def test_bad_options_are_refused_before_anything_is_written(run, tmp_path, comma
     with pytest.raises(dmf.DmfError, match=cause):
         run(command)
     assert [path.name for path in tmp_path.iterdir()] == ["short.toml"]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "simulate mine.mat --channel-file mine.mat:h",
+        "simulate c.npy --symbols mine.mat --channel-file mine.mat",
+        "receive c.npy --known mine.mat:s --out mine.mat",
+    ],
+)
+def test_no_output_overwrites_an_input(run, tmp_path, command):
+    savemat("mine.mat", {"h": np.r_[1, 0.3, np.zeros(98)], "s": dmf.frame_symbols(dmf.LinkConfig())[:64]})
+    run("simulate c.npy --link short.toml")
+    before = (tmp_path / "mine.mat").read_bytes()
+    with pytest.raises(dmf.DmfError, match="overwrite"):
+        run(command)
+    assert (tmp_path / "mine.mat").read_bytes() == before

@@ -24,9 +24,7 @@ def test_any_printed_number_scans_to_its_value(rows, form, delimiter, ending):
         "".join(delimiter.join(row) + ending for row in cells).encode(), delimiter, [0, 1], math.nan
     )
     assert lines == len(rows)
-    np.testing.assert_allclose(
-        values.T, [[float(cell.strip('"')) for cell in row] for row in cells], rtol=1e-15
-    )
+    np.testing.assert_allclose(values.T, [[float(cell) for cell in row] for row in cells], rtol=1e-15)
 
 
 @settings(quick, max_examples=2000)

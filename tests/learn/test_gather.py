@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from dmf import DmfError, LinkConfig, Simulator
-from dmf.learn.blocks import one_blas_thread
+from dmf.blas import one_blas_thread
 from dmf.learn.gather import capture_blocks, simulate_blocks
 from dmf.learn.training import block_source
 
@@ -26,7 +26,9 @@ class Bench:
 
 
 def test_threads_do_not_change_the_blocks():
-    assert np.array_equal(simulate_blocks(SOURCE, 6).moments[5], one_blas_thread(SOURCE.block)(5).moments[0])
+    assert np.array_equal(
+        simulate_blocks(SOURCE, 6).moments[5], one_blas_thread()(SOURCE.block)(5).moments[0]
+    )
 
 
 def test_an_interrupted_run_resumes_to_the_same_blocks(tmp_path):

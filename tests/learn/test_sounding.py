@@ -59,3 +59,8 @@ def test_a_capture_without_enough_of_the_symbols_is_refused(samples):
 def test_a_preamble_is_too_little():
     with pytest.raises(DmfError, match=r"64 symbols are known.*whole frame"):
         sound_channel(LINK, Capture(captured()), SENT[:64])
+
+
+def test_a_files_own_rate_wins_as_it_does_in_receiving():
+    capture = Capture(resample(captured(), LINK.sample_rate_hz / 1e9, 0.07), rate_hz=1e9)
+    assert likeness(sound_channel(LINK, capture, rate_hz=2.5e9)) > 0.999

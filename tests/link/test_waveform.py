@@ -12,8 +12,9 @@ from dmf.link.config import QAM_ORDERS
 from dmf.link.frame import prbs
 from dmf.link.optical import esn0_db_at
 from dmf.link.pulse import root_raised_cosine
-from dmf.link.qam import constellation, nearest_labels
+from dmf.link.qam import constellation
 from dmf.link.resample import Resampler, resample
+from dmf.link.slicer import nearest_labels
 from tests.bench import DAQ3_HZ, PAPER
 
 LINK = dmf.LinkConfig()

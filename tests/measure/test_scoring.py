@@ -5,10 +5,13 @@ import pytest
 
 import dmf
 from dmf.files.captures import Capture
+from dmf.link.fec import Fec
 from dmf.link.playback import Playback
+from dmf.measure.confidence import ber_bounds, evm_bounds
 from dmf.measure.convergence import learning_curves, symbols_to_converge
-from dmf.measure.curves import choose_axes, plot_sweep, pool
-from dmf.measure.scoring import Fec, Scorer, ber_bounds, evm_bounds
+from dmf.measure.curves import plot_sweep
+from dmf.measure.pooling import choose_axes, pool
+from dmf.measure.scoring import Scorer
 
 LINK = dmf.LinkConfig(frame_symbols=3000)
 

@@ -4,7 +4,8 @@ from hypothesis import strategies as st
 from scipy import signal
 
 import dmf
-from dmf.receive.pair import clean, filter_pair
+from dmf.link.resample import PHASES
+from dmf.receive.pair import clean, filter_pair, tap_bank, taps_at
 from tests.bench import DAQ3_HZ
 
 
@@ -23,3 +24,12 @@ def test_cleaning_is_the_papers_low_pass(length):
     codes = np.random.default_rng(length).integers(-8192, 8192, length).astype(np.int16)
     expected = np.convolve(codes - codes.mean(), signal.firwin(101, 120e6, fs=DAQ3_HZ), "same")
     np.testing.assert_allclose(clean(dmf.LinkConfig(), codes), expected, atol=0.01)
+
+
+@settings(derandomize=True, deadline=None, max_examples=20)
+@given(st.integers(0, PHASES - 1), st.sampled_from([dmf.LinkConfig(), dmf.LinkConfig(2e9, 5e8, 3.5e8)]))
+def test_each_row_of_a_bank_is_the_taps_at_that_fraction(row, link):
+    taps = np.random.default_rng(row).normal(size=2 * link.tap_count).view(complex)
+    (bank, lead), (moved, start) = tap_bank(link, taps), taps_at(link, taps, row / PHASES)
+    assert lead == -start
+    np.testing.assert_allclose([1, 1j] @ bank[row], np.pad(moved, (0, -len(moved) % 8)), atol=1e-5)

@@ -90,3 +90,9 @@ def test_the_channel_with_the_frame_is_found_and_crosstalk_ignored():
     assert "The frame is on channel 3." in result.notes
     with pytest.raises(dmf.DmfError, match=r"channels 1 .* and 2 .*--channel"):
         dmf.Receiver().receive(Capture(np.stack([capture + noise, capture])), sent)
+
+
+def test_a_capture_that_lists_too_few_bands():
+    link = dmf.LinkConfig.from_dict({"bands": [{"carrier_hz": 50e6}, {"carrier_hz": 150e6}]})
+    with pytest.raises(dmf.DmfError, match="no symbols for band 2"):
+        dmf.Receiver(link).receive(Capture(NOISE, known=[dmf.frame_symbols(link)]), band=1)

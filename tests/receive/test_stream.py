@@ -63,3 +63,19 @@ def test_a_sample_that_is_not_finite_is_named():
     stream.push(np.zeros(10))
     with pytest.raises(dmf.DmfError, match=r"sample 13 .* nan"):
         stream.push(np.array([0, 1, np.nan]))
+
+
+@pytest.mark.parametrize("size", [5000, 1_000_003])
+def test_a_long_steady_stream_may_come_through_one_reused_buffer(size):
+    link = dmf.LinkConfig(qam=16)
+    loop = dmf.modulate(link, dmf.frame_symbols(link))
+    capture = dmf.Simulator(link, dmf.band_limit(link, 0.6), 28, clock_ppm=30).send(loop, 25 * len(loop))
+    stream, buffer, pieces = dmf.Receiver(link).stream(), np.empty(size, np.float32), []
+    for at in range(0, len(capture), size):
+        chunk = capture[at : at + size]
+        buffer[: len(chunk)] = chunk
+        pieces.append(stream.push(buffer[: len(chunk)]))
+        buffer[:] = np.nan
+    whole = dmf.Receiver(link).receive(capture)
+    np.testing.assert_array_equal(np.concatenate([*pieces, stream.finish()]), whole.symbols)
+    assert (whole.bit_errors, whole.lost_symbols) == (0, 0)

@@ -10,9 +10,8 @@ import numpy as np
 
 from dmf.files.models import Model
 from dmf.golden.core.receiver import Core
-from dmf.golden.core.settings import QAM_ORDERS, Settings, preamble_levels
-from dmf.golden.formats import FEEDBACK_TAPS, TAP
-from dmf.golden.geometry import BLOCK_SYMBOLS
+from dmf.golden.core.settings import QAM_ORDERS, Settings
+from dmf.golden.formats import BLOCK_SYMBOLS, FEEDBACK_TAPS, TAP
 from dmf.golden.network import required
 from dmf.golden.prbs_checker import PrbsChecker
 from dmf.link.arrays import IntArray
@@ -116,10 +115,8 @@ class VirtualCore(Device):
     def _compile(self) -> None:
         """Have Numba compile the golden model, which on a first run takes longer than a client's timeout."""
         try:
-            symbols = frame_symbols(self._link)
-            settings = Settings(self._link.qam, preamble_levels(symbols, self._link.qam))
-            codes = daq3.dac_codes(modulate(self._link, symbols)) // 8
-            Core(self._link, self._model, settings).push(
+            codes = daq3.dac_codes(modulate(self._link, frame_symbols(self._link))) // 8
+            Core(self._link, self._model, Settings.for_link(self._link)).push(
                 np.resize(codes, 3 * STEP_SYMBOLS * self._link.samples_per_symbol)
             )
         finally:
@@ -132,11 +129,10 @@ class VirtualCore(Device):
         (mode,), (code,), (own,) = (self._values[name] for name in ("mode", "qam", "own_preamble"))
         preamble_word = sum(word << WORD_BITS * place for place, word in enumerate(self._values["preamble"]))
         kept = np.reshape(self._values["override"], (-1, 2))[: self._link.tap_count + FEEDBACK_TAPS]
-        override = (kept - TAP.lowest) % (1 << TAP.width) + TAP.lowest
-        settings = Settings.from_registers(mode, code, preamble_word, override)
+        settings = Settings.from_registers(mode, code, preamble_word, TAP.wrap(kept))
         link = self._link.with_qam(settings.qam)
         if not own:
-            settings = replace(settings, preamble=preamble_levels(frame_symbols(link), link.qam))
+            settings = Settings.for_link(link, settings.mode, settings.override)
         self._core, self._checker = Core(link, self._model, settings), PrbsChecker(link)
         self._predictions = 0
         self._set(locked=0)
@@ -167,7 +163,7 @@ class VirtualCore(Device):
             unbroken_symbols=self._unbroken,
             predictions=self._predictions,
         )
-        prediction = np.hstack(required(self._model.integer, self._link).predict(self._core.features)).T
+        prediction = required(self._model.integer, self._link).candidate(self._core.features)
         for name, codes in (
             ("features", self._core.features),
             ("taps", self._core.taps),

@@ -4,12 +4,13 @@ from pathlib import Path
 
 import numpy as np
 
-from dmf.files.rates import TimeAxis, axis_columns, stated_rate_hz
+from dmf.files.rates import stated_rate_hz
 from dmf.files.recordings import SIGMF_SUFFIXES, read_sigmf
 from dmf.files.samples import CHUNK_SAMPLES, file_columns
 from dmf.files.samples import Capture as Capture
 from dmf.files.scope import read_scope_text
 from dmf.files.text import PathLike, existing_file
+from dmf.files.times import TimeAxis, axis_columns
 from dmf.files.variables import ARRAY_SUFFIXES, read_variables
 from dmf.link.errors import DmfError
 

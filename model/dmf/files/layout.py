@@ -3,8 +3,9 @@
 import re
 from collections import Counter
 
-from dmf.files.rates import TIME_TITLE, header_settings, stated_rate_hz
+from dmf.files.rates import header_settings, stated_rate_hz
 from dmf.files.text import split_cells, stated_delimiters, to_number
+from dmf.files.times import TIME_TITLE
 from dmf.link.errors import DmfError
 
 _SAMPLE_LINES = 200
@@ -29,12 +30,8 @@ class Layout:
         self.columns = _number_columns(rows)
         if not self.columns:
             raise DmfError(f"{name} holds no numbers: it starts {text.strip()[:40]!r}.")
-        cells = [[row[k] for row in rows if k < len(row)] for k in self.columns]
-        self.decimal_mark = (
-            "," if any("," in cell and to_number(cell) for column in cells for cell in column) else "."
-        )
-        for column in cells:
-            self._refuse_digit_groups(column)
+        for k in self.columns:
+            self._refuse_digit_groups([row[k] for row in rows if k < len(row)])
         count = self._count_header_lines(lines, 2 * sum(not row[0] for row in rows) > len(rows))
         self.header = [split_cells(line, self.delimiter) for line in lines[:count]]
         self.margin = [

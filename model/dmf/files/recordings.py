@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from dmf.files.atomic import replacing
-from dmf.files.samples import Capture, Known, file_columns, require_real
+from dmf.files.samples import Capture, Sent, file_columns, require_real
 from dmf.files.text import PathLike, damage_reported, existing_file, read_text
 from dmf.link.arrays import RealArray
 from dmf.link.config import LinkConfig
@@ -47,7 +47,7 @@ def write_sigmf(
     chunks: Iterable[RealArray],
     rate_hz: float,
     link: LinkConfig | None = None,
-    known: Known | None = None,
+    known: Sent | None = None,
     description: str = "",
 ) -> Path:
     """Write both files from chunks of shape (samples,) or (samples, channels); return the metadata's path."""
@@ -93,7 +93,7 @@ def _pack(symbols: RealArray) -> dict[str, Any]:
     return {"points": np.c_[points.real, points.imag].tolist(), "indices": indices.tolist()}
 
 
-def _read_extension(path: Path, head: dict[str, Any]) -> tuple[LinkConfig | None, Known | None]:
+def _read_extension(path: Path, head: dict[str, Any]) -> tuple[LinkConfig | None, Sent | None]:
     for extension in head.get("core:extensions", []):
         if (
             isinstance(extension, dict)

@@ -16,7 +16,7 @@ from dmf.link.errors import DmfError
 
 MAX_CHANNELS = 64
 CHUNK_SAMPLES = 1 << 20
-Known = ComplexArray | list[ComplexArray]  # a list holds one array for each band
+Sent = ComplexArray | list[ComplexArray]  # a list holds one array for each band
 
 
 @dataclass(frozen=True)
@@ -88,7 +88,7 @@ class Capture:
         rate_hz: float | None = None,
         name: str = "the capture",
         link: LinkConfig | None = None,
-        known: Known | None = None,
+        known: Sent | None = None,
         notes: Sequence[str] = (),
     ) -> None:
         self._columns: list[Column]
@@ -124,6 +124,22 @@ class Capture:
                 f"{channel}; every sample must be a finite number."
             )
         return np.ascontiguousarray(values, np.float32 if values.itemsize <= 4 else np.float64)
+
+    def sent(self, band: int) -> ComplexArray | None:
+        """The symbols that the file says one band carried."""
+        if not isinstance(self.known, list):
+            return self.known
+        if band >= len(self.known):
+            raise DmfError(f"{self.name} has no symbols for band {band + 1}. Check --link, or give --known.")
+        return self.known[band]
+
+    def chosen_rate_hz(self, link: LinkConfig, given_hz: float | None) -> float:
+        """The file's own rate wins, unless it cannot hold the band or the given one is it to more digits."""
+        if given_hz is None:
+            return self.rate_hz or link.sample_rate_hz
+        if self.rate_hz is None or self.rate_hz < 2 * link.band_edges_hz[1]:
+            return given_hz
+        return given_hz if abs(given_hz / self.rate_hz - 1) < 1e-3 else self.rate_hz
 
     def chunks(self, channel: int = 1, size: int = CHUNK_SAMPLES) -> Iterator[RealArray]:
         return (self.read(channel, start, start + size) for start in range(0, self.length, size))

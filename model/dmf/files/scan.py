@@ -8,7 +8,7 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.cpython.unsafe import numbers
 
 from dmf.link.arrays import FloatArray, IntArray
 
@@ -19,8 +19,9 @@ _WHOLE_POWERS = 10 ** np.arange(9)
 _MOST_DIGITS = 18  # that an int64 holds
 _EVERY_BYTE = 0x0101010101010101
 _WORD = 8  # bytes
-_u64 = np.uint64  # unsigned positions spare Numba its test for negative indices
+_u64: Any = np.uint64  # unsigned positions spare Numba its test for negative indices
 _ONE = _u64(1)
+_trailing_zeros: Any = numbers.trailing_zeros
 _NO_REFERENCE_COUNTS: dict[str, Any] = {"_nrt": False}
 _inlined = numba.njit(error_model="numpy", forceinline=True, **_NO_REFERENCE_COUNTS)
 
@@ -50,7 +51,7 @@ def _scan_block(data: IntArray, delimiter: int, slots: IntArray, empty: float) -
 @numba.njit(cache=True, nogil=True, **_NO_REFERENCE_COUNTS)
 def _scan(
     data: IntArray, delimiter: int, slots: IntArray, empty: float, values: FloatArray
-) -> tuple[int, int]:
+) -> tuple[Any, int]:
     at, last = _u64(0), _u64(len(slots) - 1)
     rows = field = _u64(0)
     lines = filled = 0
@@ -95,7 +96,7 @@ def _scan(
 
 @_inlined
 def _ends_line(byte: int) -> bool:
-    return byte == _NEWLINE or byte == _RETURN
+    return (byte == _NEWLINE) | (byte == _RETURN)
 
 
 @_inlined
@@ -148,12 +149,12 @@ def _short_digits(data: IntArray, at: np.uint64) -> tuple[int, np.uint64]:
     """The digits at `at` as a number, which wraps past _MOST_DIGITS, and where they end."""
     value = 0
     while _is_digit(data[at]):
-        value, at = 10 * value + np.int64(data[at]) - _ZERO, at + _ONE
+        value, at = 10 * value + data[at] - _ZERO, at + _ONE
     return value, at
 
 
 @_inlined
-def _fraction(data: IntArray, at: np.uint64, value: int) -> tuple[int, int, np.uint64]:
+def _fraction(data: IntArray, at: np.uint64, value: int) -> tuple[int, Any, np.uint64]:
     """`value` with the digits at `at` appended, the power of ten that undoes that, and where they end."""
     first = at
     while value < 10 ** (_MOST_DIGITS - _WORD) and at + _u64(_WORD + 1) < _u64(len(data)):
@@ -162,7 +163,7 @@ def _fraction(data: IntArray, at: np.uint64, value: int) -> tuple[int, int, np.u
         if count < _WORD or not _is_digit(data[at + _ONE]):
             break
     while value < 10 ** (_MOST_DIGITS - 1) and _is_digit(data[at]):
-        value, at = 10 * value + np.int64(data[at]) - _ZERO, at + _ONE
+        value, at = 10 * value + data[at] - _ZERO, at + _ONE
     exponent = np.int64(first - at)
     while _is_digit(data[at]):  # these are below a double's precision
         at += _ONE
@@ -171,18 +172,18 @@ def _fraction(data: IntArray, at: np.uint64, value: int) -> tuple[int, int, np.u
 
 @_inlined
 def _is_digit(byte: int) -> bool:
-    return _u64(byte) - _u64(_ZERO) < _u64(10)
+    return _ZERO <= byte <= _ZERO + 9
 
 
 @_inlined
-def _word_of_digits(data: IntArray, at: np.uint64) -> tuple[int, np.uint64]:
+def _word_of_digits(data: IntArray, at: np.uint64) -> tuple[np.int64, np.uint64]:
     """The value and count of up to eight digits, found with no branch by treating their bytes as one word."""
     word = _u64(0)
     for k in range(_WORD):
         word |= _u64(data[at + _u64(k)]) << _u64(8 * k)
     word ^= _u64(_ZERO * _EVERY_BYTE)
     others = ((word + _u64((0x80 - 10) * _EVERY_BYTE)) | word) & _u64(0x80 * _EVERY_BYTE)
-    count = _u64(trailing_zeros(others)) >> _u64(3)
+    count = _u64(_trailing_zeros(others)) >> _u64(3)
     word = word << _u64(64) - _u64(8) * count if count else _u64(0)
     # Each step joins neighbours: digits into pairs, pairs into fours, and fours into one number.
     word = (word * _u64(1 + (10 << 8)) >> _u64(8)) & _u64(0x00FF00FF00FF00FF)

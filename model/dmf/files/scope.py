@@ -9,9 +9,10 @@ from threading import Lock
 
 import numpy as np
 
-from dmf.files.rates import TimeAxis, axis_columns, header_settings, stated_rate_hz
+from dmf.files.rates import header_settings, stated_rate_hz
 from dmf.files.samples import MAX_CHANNELS, Capture, Column, require_real
 from dmf.files.table import EMPTY, Table
+from dmf.files.times import TimeAxis, axis_columns
 from dmf.link.arrays import RealArray
 from dmf.link.errors import DmfError
 
@@ -84,7 +85,7 @@ def _measured_rows(
         columns = [block[k] for k in signals]
         start, stop = 0, len(block[0])
         if not all(map(_is_measured, columns)):
-            good = (np.abs(columns) < _OVER_RANGE).all(axis=0)
+            good = np.abs(columns).max(axis=0) < _OVER_RANGE
             filled = np.flatnonzero(np.not_equal(columns, EMPTY).any(axis=0)) if times else np.arange(stop)
             start, stop = (0 if has_started else filled[0], filled[-1] + 1) if len(filled) else (0, 0)
             if not good[start:stop].all():

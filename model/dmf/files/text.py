@@ -8,9 +8,8 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
-from io import TextIOWrapper
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import BinaryIO, TextIO
 
 from dmf.link.errors import DmfError
 
@@ -43,18 +42,16 @@ def damage_reported(path: PathLike, kind: str) -> Iterator[None]:
         raise DmfError(f"{path} is cut short, damaged or not {kind} ({reason}). Save it again.") from error
 
 
-def open_text(path: PathLike) -> TextIOWrapper:
+def open_text(path: PathLike) -> TextIO:
     file = existing_file(path)
     with file.open("rb") as raw:
         return file.open(encoding=json.detect_encoding(raw.read(4)), errors="replace")
 
 
 def open_utf8(path: PathLike) -> BinaryIO:
-    text = open_text(path)
-    encoding, raw = text.encoding, text.detach()
-    return cast(
-        BinaryIO, raw if encoding == "utf-8" else codecs.EncodedFile(raw, "utf-8", encoding, "replace")
-    )
+    with open_text(path) as text:
+        raw = Path(path).open("rb")  # noqa: SIM115
+    return raw if text.encoding == "utf-8" else codecs.EncodedFile(raw, "utf-8", text.encoding, "replace")
 
 
 def read_text(path: PathLike, max_bytes: int) -> str:

@@ -9,7 +9,7 @@ from dmf.files.atomic import replacing
 from dmf.files.captures import RAW_SUFFIXES
 from dmf.files.npy import npy_writer
 from dmf.files.recordings import SIGMF_SUFFIXES, write_sigmf
-from dmf.files.samples import Known
+from dmf.files.samples import Sent
 from dmf.files.text import PathLike
 from dmf.link.arrays import ComplexArray, FloatArray, RealArray
 from dmf.link.config import LinkConfig
@@ -34,7 +34,7 @@ def write_samples(
     chunks: Iterable[FloatArray],
     rate_hz: float,
     link: LinkConfig | None = None,
-    known: Known | None = None,
+    known: Sent | None = None,
     bare: bool = False,
 ) -> Path:
     """Write samples whose full scale is 1, and return the file to name when reading them back.

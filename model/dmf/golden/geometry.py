@@ -2,20 +2,18 @@
 
 from dataclasses import dataclass
 
-from dmf.golden.formats import LANES
+from dmf.golden.formats import BLOCK_SYMBOLS, LANES, SEGMENTS
 from dmf.link.config import LinkConfig
 from dmf.link.errors import DmfError
 from dmf.link.qam import square_side
 
-BLOCK_SYMBOLS = 10_000
-SEGMENTS = 4
 HEAD_WORDS = 320  # of each block, in which the feature engine measures DC and level and fills its filters
 WRITE_GUARD_WORDS = 4  # between a write to a bank of the FIR and any symbol that uses it
 MAX_FIR_MULTIPLIERS = 72
 MAX_SAMPLE_RATE_HZ = 1.25e9
 MIN_SAMPLES_PER_SYMBOL = 16  # with fewer, the FFT would outlast its segment
 MAX_SAMPLES_PER_SYMBOL = 48  # more would overflow the feature engine's 48-bit sums
-CORE_PREAMBLE_SYMBOLS = 64
+PREAMBLE_SYMBOLS = 64  # that the core looks for
 NETWORK_CLOCK_HZ = 100e6
 
 
@@ -95,8 +93,8 @@ def broken_constraints(link: LinkConfig) -> list[str]:
             f"{decimated_nyquist_hz:g} Hz",
         ),
         (
-            link.preamble_symbols >= CORE_PREAMBLE_SYMBOLS,
-            f"preamble_symbols is {link.preamble_symbols}, and the core looks for {CORE_PREAMBLE_SYMBOLS}",
+            link.preamble_symbols >= PREAMBLE_SYMBOLS,
+            f"preamble_symbols is {link.preamble_symbols}, and the core looks for {PREAMBLE_SYMBOLS}",
         ),
         (square_side(link) in (2, 4, 8), "the slicer takes only the standard 4-, 16- and 64-QAM"),
     ]

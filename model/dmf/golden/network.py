@@ -89,6 +89,10 @@ class IntegerNetwork:
         taps = TAP.saturate(self.offset_taps + expanded)
         return taps.astype(np.int32), FEEDBACK.requantise(feedback, fraction).astype(np.int32)
 
+    def candidate(self, features: IntArray) -> IntArray:
+        """`predict` as the core holds it: I and Q of each tap and then of the feedback, (taps + 6, 2)."""
+        return np.hstack(self.predict(features)).T
+
     def to_tensors(self) -> tuple[dict[str, IntArray], dict[str, Any]]:
         """Named arrays, and a description of their formats that JSON can hold."""
         tensors = {

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
-from threadpoolctl import threadpool_limits
 
+from dmf.blas import one_blas_thread
 from dmf.golden.features import features_of
 from dmf.golden.formats import FEATURE, FEEDBACK_TAPS
 from dmf.golden.geometry import broken_constraints
@@ -28,9 +28,6 @@ _SYNC_SYMBOLS = 1024
 _PIECE_SYMBOLS = 100
 _STEADY_SIGMAS = 5.0
 _STEADY_SHARE = 0.1  # of the gain, by which a piece may stray beyond what noise explains
-
-# On matrices this small, BLAS's own threads are several times slower, and their number changes the rounding.
-one_blas_thread = threadpool_limits.wrap(1, "blas")
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,7 +68,7 @@ def least_squared_evm(moments: FloatArray, feedback: bool) -> FloatArray:
 
 
 @lru_cache(maxsize=4)
-@one_blas_thread
+@one_blas_thread()
 def band_basis(link: LinkConfig) -> FloatArray:
     """Orthonormal rows, (size, tap_count), that span every window of a signal in the link's band.
 

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from dmf.files.atomic import replacing
 from dmf.link.arrays import FloatArray
-from dmf.measure.plots import save_figure, styled
+from dmf.measure.style import save_figure, styled
 
 _SMOOTHED_POINTS = 50
 _AXES = {

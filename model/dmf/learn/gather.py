@@ -10,8 +10,10 @@ from joblib import cpu_count
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
+from dmf.blas import one_blas_thread
 from dmf.files.atomic import replacing
-from dmf.learn.blocks import Blocks, measure_block, one_blas_thread
+from dmf.golden.formats import BLOCK_SYMBOLS
+from dmf.learn.blocks import Blocks, measure_block
 from dmf.learn.conditions import Condition
 from dmf.learn.progress import Progress, unseen
 from dmf.link.config import LinkConfig
@@ -19,7 +21,6 @@ from dmf.link.errors import DmfError, NoFrameError
 from dmf.link.pulse import modulate
 from dmf.link.qam import random_symbols
 from dmf.link.simulator import Medium
-from dmf.receive.features import BLOCK_SYMBOLS
 
 _ATTEMPTS = 8
 _SAVED_TOGETHER = 25
@@ -55,7 +56,7 @@ class Source:
         )
 
 
-@one_blas_thread
+@one_blas_thread()
 def simulate_blocks(source: Source, count: int, progress: Progress = unseen) -> Blocks:
     # Once glibc has freed something this large, it stops returning each block's buffers to the system.
     np.empty(_HEAP_BYTES, np.uint8)
@@ -66,7 +67,7 @@ def simulate_blocks(source: Source, count: int, progress: Progress = unseen) -> 
         pool.shutdown(cancel_futures=True)
 
 
-@one_blas_thread
+@one_blas_thread()
 def capture_blocks(
     source: Source, count: int, medium: Medium, folder: Path | None = None, progress: Progress = unseen
 ) -> Blocks:

@@ -1,7 +1,5 @@
 """Measuring a channel from a capture whose symbols are known, so that training can simulate it."""
 
-import math
-
 import numpy as np
 from scipy import linalg, signal
 
@@ -12,6 +10,7 @@ from dmf.link.errors import DmfError, NoFrameError
 from dmf.link.frame import frame_symbols
 from dmf.link.pulse import matched_taps, modulate
 from dmf.link.resample import resample
+from dmf.receive.intake import head_samples
 from dmf.receive.pair import filter_pair
 from dmf.receive.sync import CERTAIN, conventions, matches, place_in_loop
 
@@ -39,23 +38,17 @@ def sound_channel(
     and defaults to the one that the symbols explain best.
     """
     if known is None:
-        known = capture.known if isinstance(capture.known, np.ndarray) else frame_symbols(link)
+        known = frame_symbols(link) if (sent := capture.sent(0)) is None else sent
     if len(known) < FEWEST_SYMBOLS:
         raise DmfError(
             f"{len(known)} symbols are known, and measuring a channel takes {FEWEST_SYMBOLS:,}. "
             "Give the whole frame with --known."
         )
-    rate_hz = rate_hz or capture.rate_hz or link.sample_rate_hz
-    if not 2 * link.band_edges_hz[1] <= 1.001 * rate_hz < math.inf:
-        raise DmfError(
-            f"{capture.name} is sampled at {rate_hz:g} Hz, which cannot hold the band. Check --rate."
-        )
-    enough = (max(len(known), link.frame_symbols) + _MOST_SYMBOLS) * rate_hz / link.symbol_rate_hz
+    rate_hz = capture.chosen_rate_hz(link, rate_hz)
+    enough = max(len(known), link.frame_symbols) + _MOST_SYMBOLS
     fits = []
     for number in [channel] if channel else range(1, capture.channels + 1):
-        raw = capture.read(number, 0, min(capture.length, int(enough))).astype(float)
-        raw = (raw - raw.mean()) / (raw.std() or 1)
-        samples = resample(raw, rate_hz / link.working_rate_hz, link.band_edges_hz[1] / rate_hz)
+        samples = head_samples(link, capture, number, rate_hz, enough)
         if found := _aligned(link, samples, known / np.abs(known).max()):
             fits.append(_fit(link, _on_one_clock(link, *found), found[1]))
     explained, response = max(fits, key=lambda fit: fit[0], default=(0, np.zeros(0)))

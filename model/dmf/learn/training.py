@@ -6,9 +6,11 @@ from functools import partial
 
 import numpy as np
 
+from dmf.blas import one_blas_thread
 from dmf.files.models import Model
+from dmf.golden.formats import BLOCK_SYMBOLS
 from dmf.golden.network import IntegerNetwork
-from dmf.learn.blocks import Blocks, band_basis, one_blas_thread
+from dmf.learn.blocks import Blocks, band_basis
 from dmf.learn.conditions import Condition, at_unit_gain, dmf_condition, paper_condition
 from dmf.learn.gather import Source, simulate_blocks
 from dmf.learn.layers import Fit
@@ -20,7 +22,6 @@ from dmf.link.arrays import FloatArray
 from dmf.link.config import LinkConfig
 from dmf.link.errors import DmfError
 from dmf.link.pulse import matched_taps
-from dmf.receive.features import BLOCK_SYMBOLS
 from dmf.receive.inference import INPUT_LIMIT, Network
 
 FEWEST_BLOCKS = 50
@@ -91,7 +92,7 @@ def block_count(link: LinkConfig, kind: str, asked: int | None = None) -> int:
     return asked
 
 
-@one_blas_thread
+@one_blas_thread()
 def fit_model(link: LinkConfig, kind: str, blocks: Blocks, seed: int, progress: Progress = unseen) -> Trained:
     """The integer network is a second one, which learns from the features that the hardware computes."""
     fit = RECIPES[kind].fit

@@ -7,3 +7,7 @@ class DmfError(Exception):
 
 class NoFrameError(DmfError):
     """The capture holds nothing that the receiver can decode."""
+
+
+def extra_advice(extra: str) -> str:
+    return f"In a checkout of dmf, run: pip install '.[{extra}]'"

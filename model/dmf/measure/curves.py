@@ -1,10 +1,7 @@
 """A sweep's rows as curves of EVM and BER."""
 
 import math
-import re
-from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import cycle
 from typing import Any
 
@@ -14,12 +11,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from dmf.files.manifest import plain_title
 from dmf.files.results import Row
-from dmf.files.text import to_number
-from dmf.link.errors import DmfError
-from dmf.measure.plots import GREY, INK, PALETTE, RECEIVER_COLOURS, literal, styled
-from dmf.measure.scoring import Fec, ber_bounds
+from dmf.link.fec import Fec
+from dmf.measure.confidence import ber_bounds
+from dmf.measure.pooling import Pooled, cell_number, grouped, pool
+from dmf.measure.style import GREY, INK, PALETTE, RECEIVER_COLOURS, literal, styled
 
 AXIS_LABELS = {
     "cutoff": "Cutoff (share of the bandwidth)",
@@ -35,69 +31,9 @@ _LEGEND_FORMS = {
     "qam": "{}-QAM",
     "receiver": "{}",
 }
-_REPEAT_TITLE = re.compile(
-    r"(seed|run|repeat|repetition|trial|take|shot|no|n|id|index|number)(_(no|id|number))?|"
-)
 _LINES = [("-", "o"), ("--", "s"), (":", "D"), ("-.", "^"), ((0, (5, 1, 1, 1, 1, 1)), "P")]
 _LOWEST_BER = 1e-12
 _MOST_IN_LEGEND = 24
-
-
-@dataclass(frozen=True)
-class Pooled:
-    """Rows that repeat one measurement, taken together. With none that decoded, the figures are NaN."""
-
-    evm_percent: float
-    ber: float
-    bit_errors: int
-    bits: int  # 0 where the BER is an estimate
-    failed: int
-
-
-def pool(rows: Sequence[Row]) -> Pooled:
-    good = [row for row in rows if row["status"] == "ok"]
-    if not good:
-        return Pooled(math.nan, math.nan, 0, 0, len(rows))
-    bits, errors = sum(row["bits"] for row in good), sum(row["bit_errors"] or 0 for row in good)
-    evm = math.sqrt(np.mean([row["evm_percent"] ** 2 for row in good]))
-    ber = errors / bits if bits else float(np.mean([row["ber"] for row in good]))
-    return Pooled(evm, ber, errors, bits, len(rows) - len(good))
-
-
-def grouped(rows: Sequence[Row], titles: Sequence[str]) -> dict[tuple[Any, ...], list[Row]]:
-    groups = defaultdict(list)
-    for row in rows:
-        groups[tuple(row.get(title) for title in titles)].append(row)
-    return dict(groups)
-
-
-def choose_axes(
-    conditions: Sequence[Row], x: str | None = None, by: Sequence[str] = (), files: Sequence[str] = ()
-) -> tuple[str, list[str]]:
-    """The column to plot against, and those that tell curves apart. `files` are columns that do neither.
-
-    By default x is the column of numbers with the most values, and any column that tells two rows at
-    one x apart makes separate curves, unless it only numbers the repeats.
-    """
-    titles = list(conditions[0])
-    spelled = {plain_title(title): title for title in titles} | {title: title for title in titles}
-    for title in {x, *by} - {None, *spelled}:
-        raise DmfError(f"there is no column {title!r} to plot. The columns are: {', '.join(titles)}.")
-    derived = {"esn0_db"} if "power_dbm" in titles else set()
-    usable = [
-        t for t in titles if t not in {*files, *derived} and not _REPEAT_TITLE.fullmatch(plain_title(t))
-    ]
-
-    def merit(title: str) -> tuple[bool, bool, int]:
-        values = {row[title] for row in conditions} - {None, ""}
-        return len(values) > 1, all(_number(value) is not None for value in values), len(values)
-
-    x = spelled[x] if x else max(usable or titles, key=merit)
-    curves = [spelled[title] for title in by]
-    for title in [] if by else usable:
-        if len(grouped(conditions, [x, *curves, title])) > len(grouped(conditions, [x, *curves])):
-            curves.append(title)
-    return x, curves
 
 
 def draw_evm(axes: Axes, xs: Sequence[Any], points: Sequence[Pooled], **style: Any) -> None:
@@ -135,7 +71,7 @@ def plot_sweep(rows: Sequence[Row], x: str, by: Sequence[str], fec: Fec) -> Figu
     """EVM and BER against column `x`, with a curve for each receiver, band and combination of `by`."""
     by = [*by, *["band"] * any("band" in row for row in rows)]
     rows = [row for row in rows if row[x] not in (None, "")]
-    is_numeric = all(_number(row[x]) is not None for row in rows)
+    is_numeric = all(cell_number(row[x]) is not None for row in rows)
     groups, receivers = list(grouped(rows, by)), [name for (name,) in grouped(rows, ["receiver"])]
     many = colormaps["viridis"](np.linspace(0, 0.9, len(groups))).tolist()
     colours = dict(zip(groups, PALETTE if len(groups) <= len(PALETTE) else many, strict=False))
@@ -148,7 +84,7 @@ def plot_sweep(rows: Sequence[Row], x: str, by: Sequence[str], fec: Fec) -> Figu
     figure = Figure(figsize=(10, 3.9))
     evm, ber = figure.subplots(1, 2, sharex=True)
     for (receiver, *group), curve in grouped(rows, ["receiver", *by]).items():
-        placed = [row | {x: _number(row[x]) if is_numeric else literal(str(row[x]))} for row in curve]
+        placed = [row | {x: cell_number(row[x]) if is_numeric else literal(str(row[x]))} for row in curve]
         cells = {value: pool(cell) for (value,), cell in grouped(placed, [x]).items()}
         xs = sorted(cells) if is_numeric else list(cells)
         draw_evm(evm, xs, [cells[value] for value in xs], **style(tuple(group), receiver))
@@ -191,16 +127,11 @@ def _mark_failures(axes: Axes, xs: Sequence[Any], points: Sequence[Pooled], colo
         axes.plot(failed, [1] * len(failed), "x", color=colour, ms=5, transform=top, clip_on=False)
 
 
-def _number(value: Any) -> float | None:
-    number = None if "," in str(value) else to_number(str(value))
-    return number if isinstance(number, float) and math.isfinite(number) else None
-
-
 def _label(titles: Sequence[str], values: Sequence[Any]) -> str:
     texts = [f"{value:g}" if isinstance(value, float) else str(value) for value in values]
     parts = [
         _LEGEND_FORMS[title].format(text)
-        if title in _LEGEND_FORMS and _number(text) is not None
+        if title in _LEGEND_FORMS and cell_number(text) is not None
         else f"{title} {text}"
         for title, text in zip(titles, texts, strict=True)
     ]

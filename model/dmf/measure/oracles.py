@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dmf.golden.formats import FEEDBACK_TAPS
 from dmf.link.arrays import ComplexArray, RealArray
 from dmf.link.config import LinkConfig
 from dmf.link.errors import NoFrameError
 from dmf.link.pulse import matched_taps
 from dmf.measure.quality import evm_percent, unbiasing_gain
+from dmf.receive.fitting import past_symbols
 from dmf.receive.pair import clean, windows
 from dmf.receive.sync import CERTAIN, Convention, exact_start, matches
 
@@ -38,7 +38,7 @@ def oracles(link: LinkConfig, samples: RealArray, sent: ComplexArray) -> Oracles
     start = round(exact_start(link, wave, sent, found[0].start + step))
     inputs = windows(link, wave, start, len(sent)).astype(float)
     sent = sent[: len(inputs)]
-    past = np.stack([np.pad(sent, (lag, 0))[: len(sent)] for lag in range(1, FEEDBACK_TAPS + 1)], axis=1)
+    past = past_symbols(sent)
     inputs = np.hstack([inputs, past.real, past.imag])[link.preamble_symbols :]
     sent = sent[link.preamble_symbols :]
     gram = inputs.T @ inputs + 1e-3 * np.eye(inputs.shape[1])

@@ -8,7 +8,8 @@ import numpy as np
 
 from dmf.link.arrays import ComplexArray
 from dmf.link.config import LinkConfig
-from dmf.link.qam import constellation, nearest_labels
+from dmf.link.qam import constellation
+from dmf.link.slicer import nearest_labels
 
 
 @dataclass

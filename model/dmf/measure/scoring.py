@@ -1,6 +1,5 @@
 """Turning one capture into rows of a table: a row for each receiver and band."""
 
-import math
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -9,12 +8,15 @@ import numpy as np
 from dmf.files.models import Model
 from dmf.files.results import Row
 from dmf.files.samples import Capture
+from dmf.link.arrays import ComplexArray
 from dmf.link.config import LinkConfig
 from dmf.link.errors import DmfError
+from dmf.link.fec import Fec
 from dmf.link.frame import frame_symbols
-from dmf.link.resample import resample
 from dmf.measure import quality
+from dmf.measure.confidence import ber_bounds, evm_bounds
 from dmf.measure.oracles import Oracles, oracles
+from dmf.receive.intake import head_samples
 from dmf.receive.known import scaled_known
 from dmf.receive.receiver import KINDS, Receiver
 from dmf.receive.scoreboard import Score
@@ -26,20 +28,7 @@ RESULTS = (
     *("ber", "ber_low", "ber_high", "ber_kind", "bit_errors", "bits", "lost_symbols"),
     *("gross_rate_bps", "net_rate_bps", "message"),
 )
-CONFIDENCE = 0.95
 _FEWEST_ORACLE_SYMBOLS_PER_TAP = 10
-
-
-@dataclass(frozen=True)
-class Fec:
-    """A code that corrects any BER up to `limit`. The default is the usual hard-decision one."""
-
-    limit: float = 3.8e-3
-    overhead_percent: float = 7.0
-
-    def __post_init__(self) -> None:
-        if not (0 < self.limit < 0.5 and 0 <= self.overhead_percent < math.inf):
-            raise DmfError("the FEC limit is a BER between 0 and 0.5, and its overhead is 0% or more.")
 
 
 @dataclass(frozen=True)
@@ -93,7 +82,7 @@ class Scorer:
         train = self.train_symbols or link.preamble_symbols
         payload_share = 1 - train / (known_count if known_count > train else max(link.frame_symbols, train))
         evm_low, evm_high = evm_bounds(score.evm_percent, score.evm_symbols)
-        ber = score.bit_errors / score.bits if score.bits else quality.estimated_ber(link, score.evm_percent)
+        ber = score.ber_on(link)
         ber_low, ber_high = ber_bounds(score.bit_errors, score.bits) if score.bits else (None, None)
         gross = link.symbol_rate_hz * link.bits_per_symbol
         net = gross * payload_share * (1 - score.lost_symbols / score.symbol_count)
@@ -123,29 +112,8 @@ class Scorer:
         }
 
 
-def ber_bounds(errors: int, bits: int) -> tuple[float, float]:
-    """The two-sided Clopper-Pearson interval, which takes errors to be independent."""
-    from scipy.special import betaincinv
-
-    tail = (1 - CONFIDENCE) / 2
-    low = betaincinv(errors, bits - errors + 1, tail) if errors else 0
-    high = betaincinv(errors + 1, bits - errors, 1 - tail) if errors < bits else 1
-    return float(low), float(high)
-
-
-def evm_bounds(evm_percent: float, symbols: int) -> tuple[float, float]:
-    """The chi-squared interval, which takes each symbol's error to be independent and Gaussian."""
-    from scipy.special import gammaincinv
-
-    tail = (1 - CONFIDENCE) / 2
-    low, high = evm_percent * np.sqrt(symbols / gammaincinv(symbols, [1 - tail, tail]))
-    return float(low), float(high)
-
-
-def _sent(link: LinkConfig, capture: Capture, band: int) -> np.ndarray:
-    if capture.known is None:
-        return frame_symbols(link, band)
-    return capture.known[band] if isinstance(capture.known, list) else capture.known
+def _sent(link: LinkConfig, capture: Capture, band: int) -> ComplexArray:
+    return frame_symbols(link, band) if (sent := capture.sent(band)) is None else sent
 
 
 def _oracles(
@@ -155,10 +123,9 @@ def _oracles(
     if capture.channels > 1 and channel is None:
         raise DmfError(f"{capture.name} has {capture.channels} channels; the oracles need to be told which.")
     sent = scaled_known(single, _sent(link, capture, band), single.preamble_symbols)
-    rate_hz = capture.rate_hz or rate_hz or link.sample_rate_hz
-    samples = capture.read(channel or 1, 0, math.ceil(2.1 * len(sent) * rate_hz / single.symbol_rate_hz))
-    if not math.isclose(rate_hz, single.working_rate_hz, rel_tol=1e-9):
-        samples = resample(samples, rate_hz / single.working_rate_hz, single.band_edges_hz[1] / rate_hz)
+    samples = head_samples(
+        single, capture, channel or 1, capture.chosen_rate_hz(link, rate_hz), 2.1 * len(sent)
+    )
     needed = _FEWEST_ORACLE_SYMBOLS_PER_TAP * single.tap_count
     if len(sent) < needed or len((fit := oracles(single, samples, sent)).sent) < needed:
         raise DmfError(f"the oracles need {needed:,} known symbols in the capture, or they fit its noise.")

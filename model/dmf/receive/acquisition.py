@@ -9,16 +9,17 @@ from dmf.golden.formats import FEEDBACK_TAPS
 from dmf.link.arrays import ComplexArray
 from dmf.link.config import LinkConfig
 from dmf.link.pulse import matched_taps
-from dmf.link.qam import constellation, nearest_labels
 from dmf.link.resample import interpolate
+from dmf.link.slicer import nearest_points
 from dmf.receive.blocks import LOG
 from dmf.receive.decisions import BLOCK
+from dmf.receive.equaliser import Equaliser, closed_eye_error
 from dmf.receive.fitting import Fit, TapSpace, fit, past_symbols
 from dmf.receive.pair import link_interpolator
 from dmf.receive.steady import Steady, delayed, sampled
 from dmf.receive.sync import Convention
 from dmf.receive.tape import Tape
-from dmf.receive.tracker import Equaliser, Trace, Tracker, closed_eye_error
+from dmf.receive.tracker import Trace, Tracker
 
 FRAME_BLOCKS = 157  # what acquisition buffers and refines on: just over 10,000 symbols
 TRIAL_BLOCKS = 16  # enough to tell whether an eye has opened
@@ -189,7 +190,7 @@ class Acquisition:
         return trace[: self._preamble_blocks + max(upset[0] - 1, 1)] if len(upset) else trace
 
     def decisions(self, trace: Trace) -> ComplexArray:
-        decided = constellation(self.link)[nearest_labels(self.link, trace.symbols)]
+        decided = nearest_points(self.link, trace.symbols)
         decided[: len(self.preamble)] = self.preamble[: len(decided)]
         return decided
 
@@ -203,7 +204,7 @@ class Acquisition:
         return replace(lock, position=lock.position + offset, period=lock.period + drift)
 
     def _captured_blocks(self, lock: Lock) -> int:
-        return max(2, int((self.tape.length - self.link.tap_count - lock.position) / lock.period) // BLOCK)
+        return max(2, self.tape.windows_from(lock.position, lock.period, self.link.tap_count) // BLOCK)
 
     def _round(self, lock: Lock, blocks: int, lags: int, move: bool = False) -> Lock:
         trace = self.traced(lock, blocks)

@@ -10,8 +10,9 @@ from dmf.link.errors import NoFrameError
 from dmf.receive.acquisition import FRAME_BLOCKS, Acquisition, Lock
 from dmf.receive.decisions import BLOCK
 from dmf.receive.fitting import tap_space
-from dmf.receive.follower import HELD_BLOCKS, Follower
+from dmf.receive.follower import Follower
 from dmf.receive.guard import UnreadablePayloadError, choose, keep_proposal
+from dmf.receive.held import HELD_BLOCKS
 from dmf.receive.known import Known
 from dmf.receive.output import Output
 from dmf.receive.search import Search, leading

@@ -5,7 +5,6 @@ start from the CMF. A second-order loop steers fractional timing by the carrier'
 delay is the one whose decisions come out cleanest, and LMS goes over the preamble several times.
 """
 
-import math
 from dataclasses import dataclass
 
 import numba
@@ -15,7 +14,8 @@ from dmf.golden.formats import FEEDBACK_TAPS
 from dmf.link.arrays import ComplexArray
 from dmf.link.config import LinkConfig
 from dmf.link.pulse import matched_taps
-from dmf.link.qam import constellation, nearest_label
+from dmf.link.qam import constellation
+from dmf.link.slicer import nearest_label
 from dmf.receive.blocks import LOG, MAX_CLOCK_OFFSET, loop_gains
 from dmf.receive.decisions import BLOCK
 from dmf.receive.diagnosis import check_payload
@@ -121,7 +121,7 @@ class _Adapter:
     def next_block(self) -> ComplexArray:
         """The next block's slicer inputs, or as many as the samples hold."""
         link = self._link
-        left = math.floor((self._tape.length - link.tap_count - self.position) / self.period + 1.25)
+        left = self._tape.windows_from(self.position, self.period, link.tap_count)
         if left < 1:
             return np.zeros(0, complex)
         soft, miss, turn = self._adapt(self._inputs()[:left])

@@ -9,7 +9,8 @@ from dmf.golden.core.settings import symbol_scale
 from dmf.golden.core.state import SYMBOL
 from dmf.golden.formats import LANES
 from dmf.link.config import LinkConfig
-from dmf.link.qam import constellation, nearest_labels
+from dmf.link.qam import constellation
+from dmf.link.slicer import nearest_points
 from dmf.receive.diagnosis import check_payload
 from dmf.receive.known import Known
 from dmf.receive.output import Output
@@ -158,8 +159,8 @@ class Framer:
 
     def _failing(self, symbols: Any) -> Any:
         """Where the stretches start that have no signal, or an error more like that of random points."""
-        points, values = constellation(self._link), self._values(symbols)
-        errors = np.abs(values - points[nearest_labels(self._link, values)]) ** 2
+        values = self._values(symbols)
+        errors = np.abs(values - nearest_points(self._link, values)) ** 2
         totals = np.cumsum([errors, symbols["strength"]], axis=1)
         error, strength = (totals[:, _FAILING_SYMBOLS:] - totals[:, :-_FAILING_SYMBOLS]) / _FAILING_SYMBOLS
         weak = strength < d.WEAKEST_BLOCK / d.UPDATE_SYMBOLS

@@ -7,7 +7,7 @@ import numpy as np
 
 from dmf.golden.formats import FEEDBACK_TAPS
 from dmf.link.arrays import ComplexArray
-from dmf.link.qam import nearest_label
+from dmf.link.slicer import nearest_label
 from dmf.receive.bursts import likeliest_symbols
 from dmf.receive.simd import LANES, add, first_pair, load, multiply_add, spread, store
 

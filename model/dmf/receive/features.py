@@ -6,6 +6,7 @@ from functools import lru_cache
 import numba
 import numpy as np
 
+from dmf.golden.formats import BLOCK_SYMBOLS, SEGMENTS
 from dmf.link.arrays import ComplexArray, FloatArray, RealArray
 from dmf.link.config import LinkConfig
 from dmf.link.errors import DmfError
@@ -18,8 +19,6 @@ FEATURE_GROUPS = {
     "quality": ("papr", "peak_power", "lag_one", "lag_symbol", "crest"),
 }
 FEATURE_NAMES = tuple(name for group in FEATURE_GROUPS.values() for name in group)
-BLOCK_SYMBOLS = 10_000
-SEGMENTS = 4
 SHORTEST_SEGMENT_SYMBOLS = 8
 
 _SKIRT = 0.02  # of the sample rate: how far past its cutoff the low-pass takes to stop

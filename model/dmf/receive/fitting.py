@@ -10,7 +10,7 @@ from dmf.golden.formats import FEEDBACK_TAPS
 from dmf.link.arrays import ComplexArray, FloatArray
 from dmf.link.config import LinkConfig
 from dmf.link.pulse import matched_taps
-from dmf.receive.tracker import Equaliser
+from dmf.receive.equaliser import Equaliser
 
 _SKIRT = 0.03  # the prior's amplitude beside the band and on its mirror image, relative to within it
 _FEEDBACK_SPREAD = 0.7 * 0.75 ** np.arange(FEEDBACK_TAPS)

@@ -6,23 +6,22 @@ import numpy as np
 
 from dmf.golden.formats import FEEDBACK_TAPS
 from dmf.link.arrays import ComplexArray
-from dmf.link.qam import constellation, nearest_labels
+from dmf.link.slicer import nearest_points
 from dmf.receive.acquisition import JOLT, LEAST_ERROR, Acquisition, Lock
 from dmf.receive.blocks import BAD_BLOCKS
 from dmf.receive.decisions import BLOCK
 from dmf.receive.fitting import fit, past_symbols
+from dmf.receive.held import Held
 from dmf.receive.output import Output
 from dmf.receive.steady import Steady, lookaround
 from dmf.receive.tape import Waiting
-from dmf.receive.tracker import NO_TRACE, Trace, closed_eye_error
+from dmf.receive.tracker import NO_TRACE, Trace
 
-HELD_BLOCKS = 8  # output kept back, so that the start of a dropout or of a new frame can still replace it
 _FIT_BLOCKS = 64
 _FEWEST_FIT_BLOCKS = 8
 _WORTH_TWO_THREADS = 512
 _QUIET_BLOCKS = 1 << 16  # between refits while the error holds steady
 _WORSE = 1.15  # smoothed error over the usual that calls for a refit
-_CLEARLY_DEAD = 7.0  # log-odds on which a capture's last few symbols are taken to follow the signal's end
 
 
 class Follower:
@@ -31,7 +30,7 @@ class Follower:
     def __init__(self, work: Acquisition, lock: Lock, output: Output, refits: bool) -> None:
         self._link, self._tape, self._space = work.link, work.tape, work.space
         self._output, self._refits = output, refits
-        self._held: ComplexArray = np.zeros(0, np.complex64)
+        self._held = Held(work.link, output)
         self._start(work, lock)
 
     @property
@@ -70,20 +69,14 @@ class Follower:
         passed = round(
             (self.position + min(self._symbols_left(), 0) * lock.period - lock.position) / lock.period
         )
-        passed = min(max(passed, 0), len(self._held))
-        keeps_going = self._is_open and not self._lost and not lock.is_open
-        after = self._held[len(self._held) - passed :]
-        self._held = self._held[: len(self._held) - passed]
-        self.flush()
+        self._held.flush(max(passed, 0))
         self._output.scoreboard.restart()
-        if keeps_going:
-            self._held = after
-        else:
+        if lock.is_open or self._lost or not self._is_open:
+            self._held.discard()
             self._start(work, lock)
 
     def flush(self) -> None:
-        self._output.emit(self._held)
-        self._held = self._held[:0]
+        self._held.flush()
 
     def _start(self, work: Acquisition, lock: Lock) -> None:
         self._tracker = work.tracker(lock, frozen=not lock.is_open and not lock.can_steer)
@@ -128,17 +121,15 @@ class Follower:
     def _symbols_left(self) -> int:
         """Windows that fit in the samples so far. They may overhang a signal that has already died away."""
         tape, step = self._tape, self._link.samples_per_symbol
-        overhang = 0.25
-        if tape.ended:
-            ending = tape.level(tape.length - 2 * step, tape.length)[1] * self._state["gain"]
-            overhang += (ending < 0.3) * max(0, self._delay / step)
-        return math.floor(
-            (tape.length - self._link.tap_count - self.position) / self._state["period"] + 1 + overhang
+        has_died = (
+            tape.ended and tape.level(tape.length - 2 * step, tape.length)[1] * self._state["gain"] < 0.3
         )
+        overhang = has_died * max(0, self._delay / step)
+        return tape.windows_from(self.position, self._state["period"], self._link.tap_count, overhang)
 
     def _track(self, blocks: int, left: int) -> None:
         if blocks >= _WORTH_TWO_THREADS and self._is_open and not len(self._forced):
-            trace = self._tracker.run_in_halves(self._tape, blocks, self._period, self._emit_ripe)
+            trace = self._tracker.run_in_halves(self._tape, blocks, self._period, self._held.emit_ripe)
         else:
             trace = self._tracker.run(self._tape, blocks, self._forced)
         self._calm_blocks = self._calm_blocks + blocks if len(trace) == blocks else self._calm_blocks // 2
@@ -153,7 +144,7 @@ class Follower:
         if self._state["bad_blocks"] >= BAD_BLOCKS:
             self._lose()
         elif self.finished and self._is_open:
-            self._held = self._held[: self._signal_end(_CLEARLY_DEAD)]
+            self._held.drop_dead_end(self._usual)
         elif self._is_open and len(trace):
             if trace.log["error"].max() > JOLT * self._usual or self._output.scoreboard.is_adrift:
                 self.jolted_at = self.position
@@ -185,7 +176,7 @@ class Follower:
         link, state, tracker = self._link, self._state, self._tracker
         state["mean"] = self._tape.level(int(recent.log["position"][0]), int(self.position))[0]
         steady = Steady(link, self._tape, state["mean"], recent.log, state["period"], state["turn"])
-        wanted = constellation(link)[nearest_labels(link, recent.symbols)]
+        wanted = nearest_points(link, recent.symbols)
         rows = slice(FEEDBACK_TAPS, None)
         inputs = steady.inputs(self._space.basis)
         found = fit(self._space, inputs[rows], past_symbols(wanted)[rows], wanted[rows], tracker.equaliser)
@@ -193,22 +184,10 @@ class Follower:
         return found.error / (1 - min(found.error, 0.5))
 
     def _lose(self) -> None:
-        if self._is_open:
-            self._held[self._signal_end(-math.inf) :] = 0
-        self._held[-(BAD_BLOCKS - 1) * BLOCK :] = 0
+        self._held.zero_the_loss(self._usual if self._is_open else None)
         self._lost, self.jolted_at, self._recent = True, math.inf, NO_TRACE
         self._forced = self._forced[:0]
         self._state["period"] = self._period
-
-    def _signal_end(self, least_odds: float) -> int:
-        """How many held symbols came before the signal most likely ended, if its log-odds are that high."""
-        link = self._link
-        tail = self._held[-(BAD_BLOCKS + 1) * BLOCK :]
-        errors = np.abs(tail - constellation(link)[nearest_labels(link, tail)]) ** 2
-        dead = max(closed_eye_error(link), 2 * self._usual)
-        odds = (errors * (1 / self._usual - 1 / dead)).clip(max=12) - math.log(dead / self._usual)
-        from_end = np.cumsum(np.append(0, odds[::-1]))
-        return len(self._held) - (int(from_end.argmax()) if from_end.max() > least_odds else 0)
 
     def _try_resuming(self, blocks: int, left: int) -> None:
         """A blocked beam may come back where it left off, at another level, with no preamble to follow."""
@@ -239,13 +218,6 @@ class Follower:
 
     def _hold(self, symbols: ComplexArray) -> None:
         """A long run is emitted only during the next one, so that scoring it overlaps with decoding."""
-        self._emit_ripe()
-        if len(symbols) >= HELD_BLOCKS * BLOCK:
-            self.flush()
-        self._held = np.concatenate([self._held, symbols]) if len(self._held) else symbols
+        self._held.add(symbols)
         if len(symbols) < _WORTH_TWO_THREADS * BLOCK:
-            self._emit_ripe()
-
-    def _emit_ripe(self) -> None:
-        ripe, self._held = np.split(self._held, [max(0, len(self._held) - HELD_BLOCKS * BLOCK)])
-        self._output.emit(ripe)
+            self._held.emit_ripe()

@@ -6,17 +6,17 @@ from dataclasses import replace
 import numpy as np
 
 from dmf.files.models import Model
-from dmf.golden.formats import FEEDBACK_TAPS
+from dmf.golden.formats import BLOCK_SYMBOLS, FEEDBACK_TAPS
 from dmf.link.errors import NoFrameError
 from dmf.measure.quality import evm_percent
 from dmf.receive.acquisition import FRAME_BLOCKS, TRIAL_BLOCKS, Acquisition, Lock
 from dmf.receive.decisions import BLOCK
-from dmf.receive.features import BLOCK_SYMBOLS, extract_features
+from dmf.receive.equaliser import Equaliser, closed_eye_error
+from dmf.receive.features import extract_features
 from dmf.receive.inference import predict
 from dmf.receive.known import constellation_name, other_orders
 from dmf.receive.pair import clean
 from dmf.receive.sync import CERTAIN
-from dmf.receive.tracker import Equaliser, closed_eye_error
 
 _TRIES = 4  # starting points that may fail before the eye counts as closed
 _STEERABLE = (

@@ -7,7 +7,8 @@ import numpy as np
 from dmf.link.arrays import ComplexArray
 from dmf.link.config import QAM_ORDERS, LinkConfig
 from dmf.link.errors import DmfError
-from dmf.link.qam import constellation, nearest_labels
+from dmf.link.qam import constellation
+from dmf.link.slicer import nearest_labels
 
 FEWEST_KNOWN = 32
 _SAMPLED = 2048  # symbols that are enough to tell a constellation and its scale

@@ -5,12 +5,13 @@ from collections.abc import Callable
 import numpy as np
 
 from dmf.files.models import Model
+from dmf.golden.formats import BLOCK_SYMBOLS
 from dmf.link.arrays import ComplexArray, FloatArray
 from dmf.link.config import LinkConfig
 from dmf.link.pulse import matched_taps
 from dmf.measure.quality import evm_percent, unbiasing_gain
 from dmf.receive.diagnosis import check_payload
-from dmf.receive.features import BLOCK_SYMBOLS, extract_features
+from dmf.receive.features import extract_features
 from dmf.receive.inference import predict
 from dmf.receive.known import Known
 from dmf.receive.output import Output
@@ -38,7 +39,7 @@ def run(
     start = origin + exact_start(link, block, sent, step)
 
     def fitting(first: int) -> int:
-        return min(BLOCK_SYMBOLS, int(tape.length - start - link.tap_count + step / 4) // step + 1 - first)
+        return min(BLOCK_SYMBOLS, tape.windows_from(start, step, link.tap_count) - first)
 
     def make_filter(taps: ComplexArray) -> Filter:
         taps, whole = _placed(link, taps, start, fixed)

@@ -13,14 +13,13 @@ from dmf.files.models import Model, model_for, packaged_model
 from dmf.files.samples import CHUNK_SAMPLES, Capture
 from dmf.link.arrays import ComplexArray
 from dmf.link.config import LinkConfig
-from dmf.link.errors import DmfError, NoFrameError
+from dmf.link.errors import DmfError
 from dmf.link.frame import frame_symbols
-from dmf.link.resample import resample
+from dmf.receive.intake import carrying_channel, first_in_loop
 from dmf.receive.known import FEWEST_KNOWN, Known, scaled_known
 from dmf.receive.reception import Reception
-from dmf.receive.search import FEWEST_FOLLOWING, MissingFrameError
+from dmf.receive.search import MissingFrameError
 from dmf.receive.stream import PIECE_BYTES, Engine, Stream
-from dmf.receive.sync import place_in_loop
 
 KINDS = ("dmf", "paper", "cmf", "lms", "rls")
 MAX_TRAIN_SYMBOLS = 8192
@@ -72,6 +71,8 @@ class Receiver:
         name: str = "the stream",
     ) -> Stream:
         """A receiver to push chunks into. Without `known`, the product's own frame is assumed."""
+        self._check_band(band)
+        rate_hz = self.link.sample_rate_hz if rate_hz is None else rate_hz
         return self._stream(self._known(known, band), rate_hz, band, name)
 
     def receive(
@@ -92,14 +93,14 @@ class Receiver:
             raise DmfError(f"the link has {len(self.link.bands)} bands: give `band`, or call receive_bands.")
         band = band or 0
         capture = capture if isinstance(capture, Capture) else Capture(np.asarray(capture))
-        if known is None and capture.known is not None:
-            known = capture.known[band] if isinstance(capture.known, list) else capture.known
-        rate_hz, rate_notes = _rate_of(self.link, capture, rate_hz)
-        wanted = self._known(known, band)
-        attempt = partial(self._receive_channel, capture, wanted, rate_hz, band)
-        notes = [*capture.notes, *rate_notes]
+        self._check_band(band)
+        wanted = self._known(capture.sent(band) if known is None else known, band)
+        notes, used_hz = list(capture.notes), capture.chosen_rate_hz(self.link, rate_hz)
+        if rate_hz not in (None, used_hz):
+            notes.append(f"The file states {used_hz:g} Hz, which is used in place of {rate_hz:g}.")
+        attempt = partial(self._receive_channel, capture, wanted, used_hz, band)
         if channel is None and capture.channels > 1:
-            channel = _carrying_channel(capture, attempt)
+            channel = carrying_channel(capture, attempt)
             notes.append(f"The frame is on channel {channel}.")
         pieces: list[ComplexArray] = []
         result = attempt(1 if channel is None else channel, sink or pieces.append)
@@ -131,10 +132,12 @@ class Receiver:
             return None
         return model_for(link, self.kind, model)
 
+    def _check_band(self, band: int) -> None:
+        if not isinstance(band, Integral) or not 0 <= band < len(self.link.split()):
+            raise DmfError(f"band is {band!r}; the link has {len(self.link.split())}, counted from 0.")
+
     def _known(self, symbols: ArrayLike | None, band: int) -> Known:
         bands = self.link.split()
-        if not isinstance(band, Integral) or not 0 <= band < len(bands):
-            raise DmfError(f"band is {band!r}; the link has {len(bands)}, counted from 0.")
         train = self.train_symbols or bands[band].preamble_symbols
         if symbols is None:
             own = frame_symbols(self.link, band)
@@ -160,19 +163,17 @@ class Receiver:
 
         return partial(adaptive.run, link, adaptive.Design(model, self.blind, bool(self.link.bands)))
 
-    def _stream(self, known: Known, rate_hz: float | None, band: int, name: str) -> Stream:
-        link = self.link.split()[band]
-        rate_hz = link.sample_rate_hz if rate_hz is None else rate_hz
-        return Stream(link, self._label, self._engine(band), known, rate_hz, name)
+    def _stream(self, known: Known, rate_hz: float, band: int, name: str) -> Stream:
+        return Stream(self.link.split()[band], self._label, self._engine(band), known, rate_hz, name)
 
     def _receive_channel(
         self,
         capture: Capture,
         known: Known,
-        rate_hz: float | None,
+        rate_hz: float,
         band: int,
         channel: int,
-        sink: Sink | None,
+        sink: Sink | None = None,
     ) -> Reception:
         """With no sink, stop at the first symbols."""
 
@@ -192,7 +193,7 @@ class Receiver:
         try:
             return play(known)
         except MissingFrameError:
-            first = self._first_in_loop(capture, channel, known, rate_hz, band)
+            first = first_in_loop(self.link.split()[band], capture, channel, rate_hz, known)
             if not first:
                 raise
         result = play(replace(known, symbols=np.roll(known.symbols, -first)))
@@ -200,50 +201,3 @@ class Receiver:
             f"The capture misses the loop's start, so the output begins at symbol {first:,}, counted from 0."
         )
         return replace(result, first_symbol=first, notes=(*result.notes, note))
-
-    def _first_in_loop(
-        self, capture: Capture, channel: int, known: Known, rate_hz: float | None, band: int
-    ) -> int | None:
-        link = self.link.split()[band]
-        rate_hz = rate_hz or link.sample_rate_hz
-        if len(known.symbols) < 2 * known.train:
-            return None
-        head = capture.read(channel, 0, min(capture.length, int(300 * rate_hz / link.symbol_rate_hz)))
-        head = resample(head - head.mean(), rate_hz / link.working_rate_hz, link.band_edges_hz[1] / rate_hz)
-        first = place_in_loop(link, head / (np.abs(head).max() or 1), known.symbols)
-        usable = capture.length * link.symbol_rate_hz / rate_hz - 2 * (known.train + FEWEST_FOLLOWING)
-        return first if first and first + usable < len(known.symbols) else None
-
-
-def _rate_of(link: LinkConfig, capture: Capture, given_hz: float | None) -> tuple[float | None, list[str]]:
-    """A file's own rate wins, unless it cannot hold the band or the given one is the same to more digits."""
-    stated_hz = capture.rate_hz
-    if given_hz is None or stated_hz is None:
-        return stated_hz if given_hz is None else given_hz, []
-    if stated_hz < 2 * link.band_edges_hz[1] or abs(given_hz / stated_hz - 1) < 1e-3:
-        return given_hz, []
-    return capture.rate_hz, [f"The file states {stated_hz:g} Hz, which is used in place of {given_hz:g}."]
-
-
-def _carrying_channel(capture: Capture, attempt: Callable[[int, None], Reception]) -> int:
-    """The one channel with a frame, crosstalk aside."""
-    found, failures = {}, {}
-    for channel in range(1, capture.channels + 1):
-        try:
-            found[channel] = attempt(channel, None)
-        except NoFrameError as error:
-            failures[channel] = error
-    head = min(capture.length, CHUNK_SAMPLES)
-    rms = {channel: capture.read(channel, 0, head).std(dtype=float) for channel in found or failures}
-    loudest = max(rms, key=rms.__getitem__)
-    if not found:
-        raise NoFrameError(
-            f"none of {capture.channels} channels decodes. On channel {loudest}, {failures[loudest]}"
-        )
-    rivals = [
-        c for c in found if rms[c] > rms[loudest] / 5 or found[c].evm_percent < found[loudest].evm_percent
-    ]
-    if len(rivals) > 1:
-        listing = " and ".join(f"{channel} (EVM {found[channel].evm_percent:.1f}%)" for channel in rivals)
-        raise DmfError(f"{capture.name} has the frame on channels {listing}. Choose one with --channel.")
-    return loudest

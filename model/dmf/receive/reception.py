@@ -36,10 +36,7 @@ class Reception(Score):
 
     @property
     def ber(self) -> float:
-        """Counted if `bits` is not 0, and otherwise an estimate from the EVM."""
-        return (
-            self.bit_errors / self.bits if self.bits else quality.estimated_ber(self.link, self.evm_percent)
-        )
+        return self.ber_on(self.link)
 
     def summary(self) -> str:
         lost = f", {self.lost_symbols:,} of them lost with no lock" if self.lost_symbols else ""

@@ -7,7 +7,8 @@ import numpy as np
 
 from dmf.link.arrays import ComplexArray, IntArray
 from dmf.link.config import LinkConfig
-from dmf.link.qam import constellation, nearest_labels
+from dmf.link.qam import constellation
+from dmf.link.slicer import nearest_labels
 from dmf.measure.quality import ErrorPower, estimated_ber
 from dmf.receive.known import FEWEST_KNOWN, Known
 
@@ -32,6 +33,10 @@ class Score:
     bits: int  # 0 where no payload was known, so that none were counted
     symbol_count: int
     lost_symbols: int  # passed with no lock: zero in the output, and not scored
+
+    def ber_on(self, link: LinkConfig) -> float:
+        """Counted if `bits` is not 0, and otherwise an estimate from the EVM."""
+        return self.bit_errors / self.bits if self.bits else estimated_ber(link, self.evm_percent)
 
 
 class Scoreboard:

@@ -5,8 +5,8 @@ from collections.abc import Callable
 from dataclasses import asdict
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
+from dmf.blas import one_blas_thread
 from dmf.link.arrays import ComplexArray, RealArray
 from dmf.link.config import LinkConfig
 from dmf.link.errors import DmfError, NoFrameError
@@ -21,8 +21,15 @@ Engine = Callable[[Known, Tape, Output], Waiting[None]]
 PIECE_BYTES = 1 << 23  # taken in at once
 _RESAMPLED_PIECE = 1 << 18
 MAX_RATE_RATIO = 1000
-# The matrices are small. More threads only wait on each other, 50 times as long on a busy machine.
-_BLAS = ThreadpoolController().select(user_api="blas")
+
+
+def check_rate(link: LinkConfig, rate_hz: float, name: str) -> None:
+    lowest, highest = 2 * link.band_edges_hz[1], MAX_RATE_RATIO * link.working_rate_hz
+    if not 0.999 * lowest <= rate_hz <= highest:
+        raise DmfError(
+            f"{name} is sampled at {rate_hz:g} Hz, but this link needs {lowest:g} to {highest:g} Hz. "
+            "Check the rate (--rate, in Hz) and the link (--link)."
+        )
 
 
 class Stream:
@@ -34,12 +41,7 @@ class Stream:
     def __init__(
         self, link: LinkConfig, label: str, engine: Engine, known: Known, rate_hz: float, name: str
     ) -> None:
-        lowest, highest = 2 * link.band_edges_hz[1], MAX_RATE_RATIO * link.working_rate_hz
-        if not 0.999 * lowest <= rate_hz <= highest:
-            raise DmfError(
-                f"{name} is sampled at {rate_hz:g} Hz, but this link needs {lowest:g} to {highest:g} Hz. "
-                "Check the rate (--rate, in Hz) and the link (--link)."
-            )
+        check_rate(link, rate_hz, name)
         self._link, self._label, self._name = link, label, name
         self._rate_hz, self._train = rate_hz, known.train
         self._step = rate_hz / link.working_rate_hz
@@ -129,7 +131,7 @@ class Stream:
 
     def _advance(self) -> None:
         try:
-            with _BLAS.limit(limits=1):
+            with one_blas_thread():
                 next(self._engine, None)
         except NoFrameError as error:
             raise type(error)(f"{self._name} {error}") from None

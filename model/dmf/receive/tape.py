@@ -1,5 +1,6 @@
 """The samples that a streaming receiver can still see."""
 
+import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Generator
 from typing import TypeVar
@@ -50,6 +51,10 @@ class Tape:
         self._kept = max(self._kept, min(int(before), self.length))
         spent = max(0, bisect_right(self._starts, self._kept) - 1)
         del self._starts[:spent], self._chunks[:spent]
+
+    def windows_from(self, start: float, period: float, width: int, overhang: float = 0.0) -> int:
+        """How many windows, a `period` apart, fit so far. The last may jut `overhang` + 1/4 periods."""
+        return math.floor((self.length - width - start) / period + 1.25 + overhang)
 
     def chunk_end(self, place: int) -> int:
         """How far from `place` a view can reach with no copy."""

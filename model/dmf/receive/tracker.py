@@ -5,7 +5,7 @@ import math
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from dmf.link.config import LinkConfig
 from dmf.link.qam import constellation, square_side
 from dmf.receive.blocks import LOG, MAX_CLOCK_OFFSET, STATE, TAIL, run_blocks
 from dmf.receive.decisions import BLOCK
+from dmf.receive.equaliser import Equaliser, closed_eye_error
 from dmf.receive.pair import tap_bank
 from dmf.receive.sync import Convention
 from dmf.receive.tape import Tape
@@ -24,26 +25,6 @@ FROZEN_AGE = 1e12
 _SETTLING_BLOCKS = 12
 _JOINT_BLOCKS = 64
 _NONE = np.zeros(0, np.complex64)
-
-
-@lru_cache(maxsize=64)
-def closed_eye_error(link: LinkConfig) -> float:
-    """The mean squared error against decisions of values spread evenly between the points."""
-    points = constellation(link)
-    return float(np.sort(np.abs(points[:, None] - points), axis=1)[:, 1].mean() ** 2 / 6)
-
-
-@dataclass(frozen=True)
-class Equaliser:
-    """Symbol k is `window @ taps - feedback @ [decision k-1, decision k-2, ...]`."""
-
-    taps: ComplexArray
-    feedback: ComplexArray
-
-    @property
-    def forward_power(self) -> float:
-        """What the filter pair puts out when the symbols come out right, noise aside."""
-        return 1 + float(np.vdot(self.feedback, self.feedback).real)
 
 
 @dataclass(frozen=True)
@@ -176,15 +157,9 @@ class Tracker:
     def _decode(
         self, samples: RealArray, origin: int, trace: Trace, forced: ComplexArray
     ) -> tuple[int, bool]:
-        codes, floats = (
-            samples.view() if samples.dtype == kind else np.zeros(0, kind) for kind in (np.int16, np.float32)
-        )
-        codes.flags.writeable = floats.flags.writeable = (
-            False  # one compiled form serves read-only captures too
-        )
         return run_blocks(
-            codes,
-            floats,
+            _frozen_if(samples, np.int16),
+            _frozen_if(samples, np.float32),
             origin,
             self.link.samples_per_symbol,
             self._bank,
@@ -199,3 +174,10 @@ class Tracker:
             trace.symbols,
             trace.log,
         )
+
+
+def _frozen_if(samples: RealArray, kind: type) -> RealArray:
+    """Empty unless they are of that type. Read-only, so that one compiled form serves every capture."""
+    view = samples.view() if samples.dtype == kind else np.zeros(0, kind)
+    view.flags.writeable = False
+    return view

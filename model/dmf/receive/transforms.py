@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dmf.link.arrays import FloatArray
+from dmf.link.arrays import FloatArray, RealArray
 
 
 def fast_size(count: int) -> int:
@@ -14,7 +14,7 @@ def fast_size(count: int) -> int:
 def hilbert(rows: FloatArray) -> FloatArray:
     """The quadrature of each float32 row, and a few values more."""
     # NumPy's transform is twice as quick when it is given a `norm` and has no padding to do.
-    padded = np.empty((len(rows), fast_size(rows.shape[1])), np.float32)
+    padded: RealArray = np.empty((len(rows), fast_size(rows.shape[1])), np.float32)
     padded[:, : rows.shape[1]], padded[:, rows.shape[1] :] = rows, 0
     spectrum = np.fft.rfft(padded, norm="ortho")
     spectrum *= -1j

@@ -14,14 +14,14 @@ from dmf.golden.formats import LANES
 from dmf.link.config import LinkConfig
 from dmf.link.frame import frame_labels
 from dmf.link.qam import constellation
-from sim.core.signals import noise, settings_for, signal
+from sim.core.signals import noise, signal
 
 LINK = LinkConfig(qam=16)
 STEP = LINK.samples_per_symbol
 
 
 def core_for(link=LINK, mode=Mode.ADAPTIVE):
-    return Core(link, packaged_model("dmf"), settings_for(link, mode))
+    return Core(link, packaged_model("dmf"), Settings.for_link(link, mode))
 
 
 def wrong_labels(link, symbols):
@@ -40,7 +40,7 @@ def test_chunking_changes_nothing(cuts):
 @pytest.mark.parametrize("qam", [4, 16, 64])
 def test_the_slicer_labels_as_the_link_does(qam):
     points = constellation(LINK.with_qam(qam)) * symbol_scale(qam)
-    code = settings_for(LINK.with_qam(qam)).qam_code
+    code = Settings.for_link(LINK.with_qam(qam)).qam_code
     for label, point in enumerate(points):
         (i, label_i), (q, label_q) = (decide(round(part) + 400, code) for part in (point.real, point.imag))
         assert complex(i, q) * 2**LEVEL_SHIFT == pytest.approx(point)
@@ -76,7 +76,7 @@ def test_noise_and_the_edges_of_a_signal_are_no_preamble():
 def test_the_odd_code_in_a_silence_is_no_preamble():
     codes = np.zeros(5000 * STEP, np.int16)
     codes[::601] = 40
-    assert Detector(LINK, dimensions(LINK), settings_for(LINK).preamble).push(codes)[1] == []
+    assert Detector(LINK, dimensions(LINK), Settings.for_link(LINK).preamble).push(codes)[1] == []
 
 
 def test_silence_ends_the_stream_and_keeps_the_taps():
@@ -94,6 +94,6 @@ def test_new_taps_are_in_use_within_50_microseconds():
 
 
 def test_settings_survive_the_registers():
-    written = settings_for(LINK.with_qam(64), Mode.BLIND)
+    written = Settings.for_link(LINK.with_qam(64), Mode.BLIND)
     read = Settings.from_registers(written.mode, written.qam_code, written.preamble_word)
     assert (read.qam, read.mode, read.preamble.tolist()) == (64, Mode.BLIND, written.preamble.tolist())

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from dmf.golden.formats import CONVERTER_RMS, FEEDBACK_TAPS, LANES
-from dmf.golden.geometry import Geometry
+from dmf.golden.geometry import PREAMBLE_SYMBOLS, Geometry
 from dmf.link.arrays import IntArray
 from dmf.link.config import LinkConfig
 from dmf.link.pulse import matched_taps
@@ -20,7 +20,6 @@ DC_SHIFT = 10  # log2 of the DC estimate's time constant in words
 GAIN_W = 17
 GAIN_FRACTION = 10
 
-PREAMBLE_SYMBOLS = 64
 MIXED_W = 16
 DETECTOR_LATENCY = 14  # clocks from a word to the verdict on it
 

@@ -1,4 +1,7 @@
-"""The guard: the best timing and gain of one set of taps on a stored preamble, and the error that is left."""
+"""The guard: the best timing and gain of one set of taps on a stored preamble, and the error that is left.
+
+Values wrap: only taps that could never win overflow, so the guard does not pay for saturation.
+"""
 
 from typing import NamedTuple
 
@@ -36,7 +39,7 @@ def score(stored: IntArray, gain: int, preamble: IntArray, candidate: IntArray, 
 
     def trial(timing: int) -> tuple[int, IntArray]:
         outputs = windows[timing - d.SEARCH_LOW :: stride][: d.SCORED_SYMBOLS] @ coarse
-        return _fit(wanted, _wrap(outputs >> d.SCORE_SHIFT))
+        return _fit(wanted, TAP.wrap(outputs >> d.SCORE_SHIFT))
 
     low, timing, high = d.SEARCH_LOW, d.SEARCH_FIRST, d.SEARCH_HIGH
     explained, factor = trial(timing)
@@ -45,7 +48,7 @@ def score(stored: IntArray, gain: int, preamble: IntArray, candidate: IntArray, 
         if (result := trial(other))[0] > explained:
             (explained, factor), timing, other = result, other, timing
         low, high = (other, high) if other < timing else (low, other)
-    scaled = _wrap(_product(taps, factor) >> _GAIN_FRACTION)
+    scaled = TAP.wrap(_product(taps, factor) >> _GAIN_FRACTION)
     power = int(np.sum(wanted**2))
     error = power - explained if explained > power >> 2 else d.PLAUSIBLE_ERROR  # chance explains that little
     return Verdict(error, timing, np.concatenate([scaled, feedback]))
@@ -56,7 +59,7 @@ def _wanted(preamble: IntArray, feedback: IntArray) -> IntArray:
     weights = [np.array([1 << FEEDBACK.fraction, 0]), *feedback]
     first = d.PREAMBLE_SYMBOLS - d.SCORED_SYMBOLS
     terms = [_product(preamble[first - lag :][: d.SCORED_SYMBOLS], w) for lag, w in enumerate(weights)]
-    return _wrap(np.sum(terms, axis=0) >> FEEDBACK.fraction - d.LEVEL_SHIFT)
+    return TAP.wrap(np.sum(terms, axis=0) >> FEEDBACK.fraction - d.LEVEL_SHIFT)
 
 
 def _fit(wanted: IntArray, outputs: IntArray) -> tuple[int, IntArray]:
@@ -73,8 +76,3 @@ def _product(a: IntArray, b: IntArray) -> IntArray:
     """Complex multiplication, with the real and imaginary parts on the last axis."""
     (a_i, a_q), (b_i, b_q) = a.T, b.T
     return np.stack([a_i * b_i - a_q * b_q, a_i * b_q + a_q * b_i], axis=-1)
-
-
-def _wrap(codes: IntArray) -> IntArray:
-    """Only taps that could never win overflow, so the guard does not pay for saturation."""
-    return (codes - TAP.lowest) % (1 << TAP.width) + TAP.lowest

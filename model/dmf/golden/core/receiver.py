@@ -103,7 +103,7 @@ class Core:
                 self._predictions.append((clock + d.PREDICTION_DEADLINE, partial(self._taps, self._features)))
 
     def _taps(self, features: Callable[[], IntArray]) -> IntArray:
-        return np.concatenate(self._network.predict(features()), axis=1).T
+        return self._network.candidate(features())
 
     def _listen(self, codes: IntArray) -> None:
         centred, detections = self._detector.push(codes)

@@ -10,6 +10,7 @@ from dmf.golden.core import dimensions as d
 from dmf.link.arrays import ComplexArray, IntArray
 from dmf.link.config import LinkConfig
 from dmf.link.errors import DmfError
+from dmf.link.frame import frame_symbols
 
 QAM_ORDERS = (4, 16, 64)  # by their code
 CLOCK_RATE_FRACTION = 16  # of `clock_rate`, which is in samples per block
@@ -48,6 +49,13 @@ class Settings:
     @property
     def preamble_word(self) -> int:
         return sum((int(level) & 15) << 4 * n for n, level in enumerate(self.preamble.ravel()))
+
+    @classmethod
+    def for_link(
+        cls, link: LinkConfig, mode: Mode = Mode.ADAPTIVE, override: IntArray | None = None
+    ) -> "Settings":
+        """For the product's own frame."""
+        return cls(link.qam, preamble_levels(frame_symbols(link), link.qam), mode, override)
 
     @classmethod
     def from_registers(

@@ -20,8 +20,9 @@ from dmf.link.simulator import Simulator
 from dmf.measure.convergence import learning_curves
 from dmf.measure.report import quoted
 from dmf.measure.scoring import ORACLES, Scorer
-from dmf.measure.sweep import in_workers, run_sweep
+from dmf.measure.sweep import run_sweep
 from dmf.measure.trials import Simulated, grid
+from dmf.measure.workers import in_workers
 from dmf.receive.reception import Reception
 
 PRACTICAL = ("cmf", "paper", "dmf-blind", "dmf", "lms", "rls")

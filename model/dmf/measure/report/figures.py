@@ -12,16 +12,17 @@ from matplotlib.lines import Line2D
 from dmf.files.results import Row
 from dmf.link.channels import PAPER_CUTOFFS
 from dmf.link.config import LinkConfig
+from dmf.link.fec import Fec
 from dmf.link.playback import Playback
 from dmf.link.pulse import matched_taps
 from dmf.measure import curves, plots
 from dmf.measure.convergence import CONVERGED
-from dmf.measure.curves import AXIS_LABELS, grouped, pool
+from dmf.measure.curves import AXIS_LABELS
 from dmf.measure.levels import spectrum_db
-from dmf.measure.plots import GREY, INK, PALETTE, RECEIVER_COLOURS, styled
+from dmf.measure.pooling import Pooled, grouped, pool
 from dmf.measure.report import quoted
 from dmf.measure.report.evidence import BER_CUTOFF, SHOWN, USUAL_ESN0_DB, Evidence
-from dmf.measure.scoring import Fec
+from dmf.measure.style import GREY, INK, PALETTE, RECEIVER_COLOURS, styled
 
 _WIDTH_INCHES = 10.5
 _STYLES: dict[str, dict[str, Any]] = {
@@ -195,7 +196,7 @@ def _style(name: str) -> dict[str, Any]:
     return {"color": RECEIVER_COLOURS[name]} | _STYLES.get(name, {"marker": "o"})
 
 
-def _pooled(rows: Sequence[Row], x: str) -> tuple[list[float], list[curves.Pooled]]:
+def _pooled(rows: Sequence[Row], x: str) -> tuple[list[float], list[Pooled]]:
     cells = grouped(rows, [x])
     return [value for (value,) in cells], [pool(cell) for cell in cells.values()]
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from dmf.link.optical import esn0_db_at
+from dmf.measure.confidence import ber_bounds
 from dmf.measure.convergence import symbols_to_converge
-from dmf.measure.curves import Pooled, grouped, pool
+from dmf.measure.pooling import Pooled, grouped, pool
 from dmf.measure.report import quoted
 from dmf.measure.report.evidence import COMPARED, PRACTICAL, Evidence
-from dmf.measure.scoring import ber_bounds
 
 AS_WELL = 1.02  # an EVM within this factor of another counts as the same
 CLASSICAL = ("lms", "rls")

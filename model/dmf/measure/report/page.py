@@ -9,12 +9,12 @@ from matplotlib.figure import Figure
 
 from dmf.link.config import LinkConfig
 from dmf.measure import convergence
-from dmf.measure.curves import grouped, pool
-from dmf.measure.plots import styled
+from dmf.measure.pooling import grouped, pool
 from dmf.measure.report import evidence as experiments
 from dmf.measure.report import figures, quoted
 from dmf.measure.report.evidence import Evidence
 from dmf.measure.report.findings import AS_WELL, Findings
+from dmf.measure.style import styled
 from dmf.receive.cost import multiplies_per_symbol
 
 

@@ -1,18 +1,18 @@
-"""Commands that make tables and figures."""
+"""The command that measures over many settings."""
 
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from dmf.link.errors import DmfError
+from dmf.link.fec import Fec
 from dmf_cli import signal_options as shared
 from dmf_cli import sweep_options as options
-from dmf_cli.board import AdcOption, DacOption, LevelOption, UriOption
-from dmf_cli.options import LinkOption, chosen_link
+from dmf_cli.board_options import AdcOption, DacOption, LevelOption, UriOption
+from dmf_cli.options import LinkOption, chosen_link, refuse_overwriting
 from dmf_cli.sweep_options import numbers, whole_numbers, words
 
 app = typer.Typer()
@@ -59,8 +59,12 @@ def sweep(
     variable: shared.VariableOption = None,
     x: Annotated[str | None, typer.Option(metavar="COLUMN", help="What to plot against.")] = None,
     by: Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="What tells curves apart.")] = None,
-    fec_limit: Annotated[float, typer.Option(metavar="BER", help="The most that the FEC corrects.")] = 3.8e-3,
-    fec_overhead: Annotated[float, typer.Option(metavar="PERCENT", help="Taken off the net rate.")] = 7.0,
+    fec_limit: Annotated[
+        float, typer.Option(metavar="BER", help="The most that the FEC corrects.")
+    ] = Fec.limit,
+    fec_overhead: Annotated[
+        float, typer.Option(metavar="PERCENT", help="Taken off the net rate.")
+    ] = Fec.overhead_percent,
     jobs: options.Jobs = None,
     cluster: options.Cluster = None,
 ) -> None:
@@ -71,9 +75,10 @@ def sweep(
     from dmf.files.manifest import read_manifest
     from dmf.files.results import Journal, write_rows
     from dmf.files.waveforms import checked_suffix
-    from dmf.measure.curves import choose_axes, plot_sweep
-    from dmf.measure.plots import PLOT_SUFFIXES, save_figure
-    from dmf.measure.scoring import Fec, Scorer
+    from dmf.measure.curves import plot_sweep
+    from dmf.measure.pooling import choose_axes
+    from dmf.measure.scoring import Scorer
+    from dmf.measure.style import PLOT_SUFFIXES, save_figure
     from dmf.measure.sweep import run_sweep, titled_conditions
     from dmf.measure.trials import Saved, Trial
     from dmf_cli.sweep_trials import Bench, StoppedError, simulated_trials
@@ -98,7 +103,7 @@ def sweep(
         "qam": whole_numbers("--qam", qam) or [config.qam] * (not config.bands and not config.constellation),
         "seed": whole_numbers("--seed", seed) or [0],
     }
-    stack, inputs, files = ExitStack(), [captures, channel_file, *(known or [])], []
+    stack, inputs, files = ExitStack(), [captures, link, channel_file, *(known or [])], []
     trials: list[Trial]
     if captures:
         if len(axes["qam"]) > 1:
@@ -116,14 +121,10 @@ def sweep(
         files = entries[0].titles_of_files
         inputs += [entry.path(entry.columns[title]) for entry in entries for title in files]
     elif uri:
-        settings = {"dac_channel": dac_channel, "adc_channel": adc_channel} | (
-            {} if level is None else {"level_dbfs": level}
-        )
-        trials, jobs = Bench(stack, uri, config, settings).trials(axes, frames), 1
+        trials, jobs = Bench(stack, uri, config, (level, dac_channel, adc_channel)).trials(axes, frames), 1
     else:
         trials = simulated_trials(config, axes, channel_file, clock_ppm, frames)
-    if out.resolve() in {path.resolve() for path in inputs if path}:
-        raise DmfError(f"--out {out} would overwrite one of the inputs. Choose another name.")
+    refuse_overwriting([out, *plots], inputs)
     for each in {trial.link for trial in trials} if link or not captures else ():
         scorer.check(each)
     x, curves = choose_axes([titled_conditions(trial) for trial in trials], x, by or [], files)
@@ -151,44 +152,6 @@ def sweep(
         raise DmfError(f"every row failed. The first: {failed[0]['message']}")
     if failed:
         print(f"{len(failed):,} of them are marked as failed. The first: {failed[0]['message']}")
-
-
-@app.command()
-def report(
-    models: Annotated[
-        Path | None,
-        typer.Option(metavar="DIR", help="The folder that `dmf train` wrote. Default: the packaged models."),
-    ] = None,
-    out: Annotated[Path, typer.Option(metavar="FILE.html")] = Path("build/report.html"),
-    quick: Annotated[bool, typer.Option("--quick", help="Few points, and no training for figure 5.")] = False,
-    jobs: options.Jobs = None,
-) -> None:
-    """Write one HTML page: the paper's figures from our simulation, and every receiver compared."""
-    from dmf.files.atomic import write_text
-    from dmf.files.models import KINDS, PACKAGED, model_for, model_path, read_model
-    from dmf.files.waveforms import checked_suffix
-    from dmf.measure.report.evidence import QUICK, gather
-    from dmf.measure.report.page import render
-
-    checked_suffix(out, (".html", ".htm"))
-    paths = {kind: model_path(models or PACKAGED, kind) for kind in KINDS}
-    link = read_model(paths["dmf"]).link
-    chosen = {kind: model_for(link, kind, path) for kind, path in paths.items()}
-    model_16_qam = chosen["paper"] if chosen["paper"].link.qam == 16 else None
-    if not model_16_qam and not quick and find_spec("torch"):
-        from dmf.learn.training import train
-
-        typer.echo("Training the paper's network on 16-QAM, for its figure 5.", err=True)
-        model_16_qam = train(link.with_qam(16), "paper").model
-    evidence = gather(
-        chosen,
-        model_16_qam,
-        QUICK if quick else None,
-        jobs,
-        lambda name: typer.echo(f"Simulating: {name}.", err=True),
-    )
-    write_text(out, render(evidence))
-    print(f"Wrote {out}.")
 
 
 def _refuse_unused_options(context: typer.Context, source: str) -> None:
