@@ -40,8 +40,10 @@ $(TOOLS): scripts/install_tools.py | $(VENV)
 	@touch $@
 
 # Numba's cache misses a change to a constant or a function in another file.
+# An editable install has no bytecode, which the command's start needs.
 $(COMPILED): $(call sources,model/dmf) | $(VENV)
 	@find model -name '*.nb[ic]' -delete
+	@$(PY) -m compileall -q model hls host
 	@touch $@
 
 # A copy of the link file that changes only with its contents, so that another link rebuilds what it must.
@@ -50,7 +52,7 @@ $(BUILD)/link.toml: FORCE
 	@cmp -s "$${LINK:-/dev/null}" $@ || cp "$${LINK:-/dev/null}" $@
 
 $(MODELS)/.ready: $(VENV) $(BUILD)/link.toml $(call sources,model/dmf/link model/dmf/learn model/dmf/golden) \
-		$(addprefix model/dmf/receive/,features.py inference.py pair.py sync.py) | $(COMPILED)
+		$(addprefix model/dmf/receive/,features.py inference.py pair.py sync.py transforms.py) | $(COMPILED)
 	$(DMF) train $(WITH_LINK) --out $(MODELS)
 	@touch $@
 

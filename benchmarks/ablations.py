@@ -12,8 +12,10 @@ from functools import partial
 import numpy as np
 
 from benchmarks.tables import Row
+from dmf.blas import one_blas_thread
 from dmf.files.models import Model
-from dmf.learn.blocks import Blocks, band_basis, least_squared_evm, measure_block, one_blas_thread
+from dmf.golden.formats import BLOCK_SYMBOLS, SEGMENTS
+from dmf.learn.blocks import Blocks, band_basis, least_squared_evm, measure_block
 from dmf.learn.conditions import Condition
 from dmf.learn.families import TRAINED, held_out_channel, paper_band_limit
 from dmf.learn.gather import simulate_blocks
@@ -27,7 +29,7 @@ from dmf.link.channels import PAPER_CUTOFFS, band_limit
 from dmf.link.config import LinkConfig
 from dmf.link.pulse import modulate
 from dmf.link.qam import random_symbols
-from dmf.receive.features import BLOCK_SYMBOLS, FEATURE_GROUPS, FEATURE_NAMES, SEGMENTS, extract_features
+from dmf.receive.features import FEATURE_GROUPS, FEATURE_NAMES, extract_features
 from dmf.receive.inference import predict
 from dmf.receive.pair import clean
 
@@ -44,7 +46,7 @@ class Variant:
     removed: tuple[str, ...] = ()
 
 
-@one_blas_thread
+@one_blas_thread()
 def ablations(seed: int = 0, scale: float = 1.0) -> list[Row]:
     """One row for each variant. Its figures are EVM over the oracle's: linear for paper, feedback for dmf.
 

@@ -1,4 +1,4 @@
-"""The integer core against the feedback oracle, from a preamble that is random and comes only once."""
+"""The integer models against float and the feedback oracle. Each preamble is random, and comes only once."""
 
 from collections.abc import Iterator
 
@@ -17,6 +17,24 @@ from dmf.measure.quality import evm_percent
 LINK = dmf.LinkConfig()
 _RUNS = 5
 _LEAD, _SETTLING, _SCORED = 300, 200_000, 10_000
+
+
+def paper_fixed(rng: np.random.Generator) -> Iterator[Row]:
+    """By how much the paper's receiver changes its EVM in integers, on ten frames at each cutoff."""
+    receivers = [dmf.Receiver(LINK, "paper", fixed=fixed) for fixed in (True, False)]
+
+    def change(cutoff: float, esn0_db: float) -> float:
+        trial = make_trial(LINK, dmf.band_limit(LINK, cutoff), esn0_db, rng)
+        fixed, exact = (receiver.receive(trial.capture, trial.sent).evm_percent for receiver in receivers)
+        return fixed / exact - 1
+
+    for esn0_db in (15, 20, 25, 30):
+        changes = np.array([[change(cutoff, esn0_db) for _ in range(10)] for cutoff in PAPER_CUTOFFS])
+        yield {
+            "Es/N0, dB": esn0_db,
+            "Its EVM against float's, worst cutoff's mean": f"{max(changes.mean(axis=1), key=abs):+.1%}",
+            "Worst single frame": f"{max(changes.flat, key=abs):+.1%}",
+        }
 
 
 def two_passes(rng: np.random.Generator) -> Iterator[Row]:

@@ -13,8 +13,9 @@ from dmf.files.models import packaged_model
 from dmf.learn.families import HELD_OUT
 from dmf.link.arrays import FloatArray
 from dmf.link.channels import PAPER_CUTOFFS, filter_loop
-from dmf.link.qam import nearest_labels, random_symbols
+from dmf.link.qam import random_symbols
 from dmf.link.resample import Resampler
+from dmf.link.slicer import nearest_labels
 from dmf.measure.oracles import oracles
 from dmf.receive import adaptive
 from dmf.receive.reception import Reception

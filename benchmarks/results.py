@@ -15,6 +15,7 @@ TABLES = {
     "unseen-channels": evidence.unseen_channels,
     "long-runs": evidence.long_runs,
     "refusals": evidence.refusals,
+    "paper-fixed": core.paper_fixed,
     "core-two-passes": core.two_passes,
     "core-one-pass": core.one_pass,
     "network-ablations": lambda _: ablations(),

@@ -16,7 +16,7 @@ from benchmarks.tables import Row, markdown_lines
 from benchmarks.timing import best_seconds, command_seconds, cores, once
 from dmf.files.models import packaged_model
 from dmf.golden.core.receiver import Core
-from dmf.golden.core.settings import Settings, preamble_levels
+from dmf.golden.core.settings import Settings
 from dmf.link.arrays import IntArray
 from dmf.link.pulse import matched_taps
 from dmf.receive.features import extract_features
@@ -81,6 +81,8 @@ def receiver(_: Path) -> Iterator[Row]:
 
 
 def features(_: Path) -> Iterator[Row]:
+    # Once glibc has freed a block this large it keeps its pages. Without that, the peer takes twice as long.
+    np.empty(30 << 20, np.uint8)
     samples, model = codes(1)[: 10_000 * STEP], packaged_model("paper")
     cleaned, theirs_cleaned = clean(LINK, samples), peers.scipy_low_pass(LINK, samples)
     jobs: dict[str, tuple[Callable[[], object], ...]] = {
@@ -106,7 +108,7 @@ def features(_: Path) -> Iterator[Row]:
 
 def golden(_: Path) -> Iterator[Row]:
     samples, model = codes(100), packaged_model("dmf")
-    settings = Settings(LINK.qam, preamble_levels(dmf.frame_symbols(LINK)[:64], LINK.qam))
+    settings = Settings.for_link(LINK)
     with cores(1):
         seconds = best_seconds(lambda: Core(LINK, model, settings).push(samples))
     yield rate_row("Golden model of the core, one core", len(samples) // STEP, "Msym/s", seconds)

@@ -8,7 +8,8 @@ from PIL import Image
 
 import dmf
 from dmf.link.playback import Playback
-from dmf.measure.plots import RECEIVER_COLOURS, draw_constellation, styled
+from dmf.measure.plots import draw_constellation
+from dmf.measure.style import RECEIVER_COLOURS, styled
 
 TITLES = {"cmf": "Matched filter", "paper": "The paper's receiver", "dmf": "dmf"}
 

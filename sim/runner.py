@@ -40,9 +40,7 @@ def simulate(
     parameters: Mapping[str, object] | None = None,
     latencies: Mapping[str, int] | None = None,
     env: Mapping[str, str] | None = None,
-    testcase: str | None = None,
     build_args: Sequence[str] = (),
-    plusargs: Sequence[str] = (),
     design: Design | None = None,
 ) -> None:
     """Raise AssertionError if a cocotb test fails, and another error if the build or the simulator does.
@@ -51,7 +49,7 @@ def simulate(
     go before them. `latencies`, in clocks by kernel, reach only the DPI-C bindings and need no new build.
     """
     files, arguments, data = [ROOT / source for source in sources], list(build_args), []
-    options = [*plusargs, *(f"+{name}_latency={clocks}" for name, clocks in (latencies or {}).items())]
+    options = [f"+{name}_latency={clocks}" for name, clocks in (latencies or {}).items()]
     if kernels:
         design = design or default_design()
         if chosen_rtl() == "vitis":
@@ -60,8 +58,7 @@ def simulate(
                 "waivers", [_VITIS_WAIVERS], lambda at: (at / "vitis.vlt").write_text(_VITIS_WAIVERS)
             )
             modules = [waivers / "vitis.vlt", *(path for path in data if path.suffix == ".v")]
-            arguments += ["-Wno-fatal", *sorted({f"-I{path.parent}" for path in data})]
-            arguments += [] if "--timing" in arguments else ["--no-timing"]
+            arguments += ["-Wno-fatal", "--no-timing", *sorted({f"-I{path.parent}" for path in data})]
         else:
             modules = [BINDINGS / f"{name}.sv" for name in ("dmf_kernel_binding", *kernels)]
             modules.append(BINDINGS / "binding.cpp")
@@ -81,7 +78,6 @@ def simulate(
                 test_module,
                 top,
                 hdl_toplevel_lang="verilog",
-                testcase=testcase,
                 seed=0,
                 plusargs=options,
                 extra_env={name: str(value) for name, value in (env or {}).items()},

@@ -8,9 +8,8 @@ import cocotb
 from cocotb.clock import Clock
 from cocotb.triggers import ClockCycles, FallingEdge, RisingEdge, with_timeout
 
-from sim.fabric.registers import Registers
+from sim.fabric.registers import ADC_PERIOD_PS, Registers
 
-ADC_PERIOD_PS = 3244
 STATUS = ("locked", "tap_source", "error_power", "clock_rate", "bits", "bit_errors", "dropped_symbols")
 FLAGS = ("fir_error", "prediction_late")
 LOGS = ("symbols.txt", "stream.txt", "adoptions.txt")

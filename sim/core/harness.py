@@ -10,7 +10,7 @@ import numpy as np
 from dmf.golden.core.dimensions import UPDATE_SYMBOLS, WINDOW_BLOCKS, dimensions
 from dmf.golden.core.receiver import Core
 from dmf.golden.core.settings import Settings
-from dmf.golden.formats import LANES
+from dmf.golden.formats import FEEDBACK_TAPS, LANES
 from dmf.golden.prbs_checker import PrbsChecker
 from dmf_hls.catalogue import CORE_KERNELS
 from firmware.sources import write_sources
@@ -78,7 +78,7 @@ def _write(link, folder, play, codes):
         "override": [] if settings.override is None else settings.override.ravel().tolist(),
         "words": len(codes) // LANES,
         "stall_clocks": play.stall_clocks,
-        "tap_words": 0 if play.cut else 2 * (link.tap_count + 6),
+        "tap_words": 0 if play.cut else 2 * (link.tap_count + FEEDBACK_TAPS),
     }
     (folder / "setup.json").write_text(json.dumps(setup))
 

@@ -2,16 +2,11 @@
 
 import numpy as np
 
-from dmf.golden.core.settings import Mode, Settings, preamble_levels
 from dmf.golden.formats import convert
 from dmf.link.channels import band_limit
 from dmf.link.frame import frame_symbols
 from dmf.link.pulse import modulate
 from dmf.link.simulator import Simulator
-
-
-def settings_for(link, mode=Mode.ADAPTIVE, override=None):
-    return Settings(link.qam, preamble_levels(frame_symbols(link), link.qam), mode, override)
 
 
 def signal(link, symbols, lead=200, cutoff=0.9, esn0_db=30, ppm=0.0, rms=1000, dc=0, echo=0.0, seed=0):

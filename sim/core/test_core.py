@@ -9,11 +9,11 @@ import pytest
 
 from dmf.golden.core.controller import matched_codes
 from dmf.golden.core.dimensions import dimensions
-from dmf.golden.core.settings import Mode, Source, clock_ppm
+from dmf.golden.core.settings import Mode, Settings, Source, clock_ppm
 from dmf.golden.formats import LANES
 from dmf.golden.geometry import Geometry
 from sim.core.harness import Play, run
-from sim.core.signals import noise, settings_for, signal
+from sim.core.signals import noise, signal
 from sim.design import design
 
 LONG = bool(os.environ.get("DMF_BUILD"))
@@ -60,8 +60,8 @@ def check_story(tested, pace, bus_period_ps, clocks):
     cut, whole = run(
         tested,
         [
-            Play(settings_for(interrupted), signal(interrupted, 3000, cutoff=1.1, esn0_db=36), cut=True),
-            Play(settings_for(link), np.concatenate(parts), stall_clocks=6000),
+            Play(Settings.for_link(interrupted), signal(interrupted, 3000, cutoff=1.1, esn0_db=36), cut=True),
+            Play(Settings.for_link(link), np.concatenate(parts), stall_clocks=6000),
         ],
         bus_period_ps,
         latencies(link, pace),
@@ -93,9 +93,9 @@ def test_each_mode_equals_the_golden_model():
     blind, matched, manual = run(
         design(),
         [
-            Play(settings_for(link, Mode.BLIND), signal(link, 16_000, cutoff=0.6, ppm=100, lead=2)),
-            Play(settings_for(link, Mode.MATCHED), signal(link, 1500, rms=6000)),
-            Play(settings_for(link, Mode.MANUAL, override), signal(link, 1500, rms=15, dc=3)),
+            Play(Settings.for_link(link, Mode.BLIND), signal(link, 16_000, cutoff=0.6, ppm=100, lead=2)),
+            Play(Settings.for_link(link, Mode.MATCHED), signal(link, 1500, rms=6000)),
+            Play(Settings.for_link(link, Mode.MANUAL, override), signal(link, 1500, rms=15, dc=3)),
         ],
     )
     for outcome, source in ((blind, Source.PREDICTED), (matched, Source.MATCHED), (manual, Source.OVERRIDE)):
@@ -106,7 +106,7 @@ def test_each_mode_equals_the_golden_model():
 def test_a_loop_of_another_length_is_found_anew_without_losing_lock():
     link = design().link.with_qam(4)
     short = signal(replace(link, frame_symbols=3001), 17_000, ppm=-40)
-    (outcome,) = run(design(), [Play(settings_for(link), short)])
+    (outcome,) = run(design(), [Play(Settings.for_link(link), short)])
     steps = np.diff(outcome.golden["position"])
     assert link.frame_symbols != 10_000 or np.any((steps != 1) & (steps != 1 - link.frame_symbols))
     assert outcome.golden["locked"][1000:-1000].all()
@@ -114,13 +114,13 @@ def test_a_loop_of_another_length_is_found_anew_without_losing_lock():
 
 def test_a_prediction_that_comes_late_is_flagged():
     link = design().link.with_qam(4)
-    play = Play(settings_for(link), noise(link, 12_000), cut=True)
+    play = Play(Settings.for_link(link), noise(link, 12_000), cut=True)
     with pytest.raises(AssertionError, match="prediction_late is 1"):
         run(design(), [play], latencies={"dmf_features": 7000})
 
 
 def test_a_fir_that_comes_late_is_flagged():
     link = design().link.with_qam(4)
-    play = Play(settings_for(link), noise(link, 200), cut=True)
+    play = Play(Settings.for_link(link), noise(link, 200), cut=True)
     with pytest.raises(AssertionError, match="fir_error is 1"):
         run(design(), [play], latencies={"dmf_fir": 20 * dimensions(link).symbol_words})

@@ -11,9 +11,8 @@ from cocotb.clock import Clock
 from cocotb.triggers import ClockCycles, FallingEdge
 
 from sim.design import design
-from sim.fabric.registers import Registers
+from sim.fabric.registers import ADC_PERIOD_PS, Registers
 
-ADC_PERIOD_PS = 3244
 BUS_PERIODS_PS = {"100MHz": 10_000, "411MHz": 2434}  # slower than the ADC's clock, and faster
 PREDICTOR_CLOCKS = 150
 TIMEOUT = {"timeout_time": 1, "timeout_unit": "ms"}

@@ -8,6 +8,7 @@ from cocotbext.axi import AxiLiteBus, AxiLiteMaster, AxiResp
 
 from dmf_host.register_map import FIELDS
 
+ADC_PERIOD_PS = 3244
 _POLLS = 100
 _POLL_NS = 200
 

@@ -7,14 +7,12 @@ import numpy as np
 import pytest
 from cocotb.triggers import ClockCycles
 
-from dmf.golden.core.settings import Settings, preamble_levels
+from dmf.golden.core.settings import Settings
 from dmf.golden.formats import FEEDBACK_TAPS, TAP
-from dmf.link.frame import frame_symbols
+from dmf_host.core import FLAGS
 from dmf_host.register_field import build_values
 from dmf_host.register_map import FIELDS
 from sim.fabric.bench import BUS_PERIODS_PS, TIMEOUT, Bench, model, run
-
-FLAGS = [name for name, field in FIELDS.items() if field.access == "w1c"]
 
 
 @pytest.mark.parametrize("bus_clock", BUS_PERIODS_PS)
@@ -23,7 +21,7 @@ def test_registers(bus_clock):
 
 
 def own_frame(qam):
-    return Settings(qam, preamble_levels(frame_symbols(model().link.with_qam(qam))[:64], qam))
+    return Settings.for_link(model().link.with_qam(qam))
 
 
 def random_taps(bench):

@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 from cocotb.triggers import ClockCycles, FallingEdge, RisingEdge
 
-from dmf.golden.formats import FEATURE, TAP_ROW, tap_rows
+from dmf.golden.formats import FEATURE
 from dmf.golden.prbs_checker import PrbsChecker
+from dmf.golden.words import TAP_ROW, tap_rows
 from dmf.link.frame import frame_labels
 from sim.fabric.bench import BUS_PERIODS_PS, PREDICTOR_CLOCKS, TIMEOUT, Bench, model, run
 
@@ -125,7 +126,7 @@ def give_features(bench):
     bench.core.features_left.value = len(features)
     taps, feedback = network.predict(features)
     rows = [TAP_ROW.pack(taps=row) for part in (taps, feedback) for row in tap_rows(part)]
-    return features.tolist(), rows, np.hstack([taps, feedback]).T.ravel().tolist()
+    return features.tolist(), rows, network.candidate(features).ravel().tolist()
 
 
 async def prediction_time(dut):
