@@ -18,6 +18,7 @@ from dmf.files.models import packaged_model
 from dmf.golden.core.receiver import Core
 from dmf.golden.core.settings import Settings
 from dmf.link.arrays import IntArray
+from dmf.link.playback import Playback
 from dmf.link.pulse import matched_taps
 from dmf.receive.features import extract_features
 from dmf.receive.inference import predict
@@ -80,6 +81,23 @@ def receiver(_: Path) -> Iterator[Row]:
     yield row("Default receiver, search and lock on one frame", f"{1e3 * seconds:.0f} ms")
 
 
+def harder(_: Path) -> Iterator[Row]:
+    """Whole captures of float32 samples on two cores, with their search and lock."""
+    cases = {
+        "float32 samples": (LINK, 28, 400, None),
+        "samples at 2.5 GS/s": (LINK, 28, 100, 2.5e9),
+        "32-QAM": (LINK.with_qam(32), 32, 200, None),
+        "a closed eye": (LINK.with_qam(4), 9, 10, None),
+    }
+    for name, (link, esn0_db, frames, rate_hz) in cases.items():
+        samples = Playback(dmf.Simulator(link, dmf.band_limit(link, 0.6), esn0_db), frames, rate_hz).read()
+        with cores(2):
+            seconds = best_seconds(partial(dmf.Receiver(link).receive, samples, None, rate_hz, sink=len))
+        yield rate_row(
+            f"Default receiver, {name}, {frames} frames", frames * link.frame_symbols, "Msym/s", seconds
+        )
+
+
 def features(_: Path) -> Iterator[Row]:
     # Once glibc has freed a block this large it keeps its pages. Without that, the peer takes twice as long.
     np.empty(30 << 20, np.uint8)
@@ -137,19 +155,20 @@ def large(folder: Path) -> Iterator[Row]:
 
 
 def csv(folder: Path) -> Iterator[Row]:
-    path, volts = folder / "scope.csv", codes(42)[: 10**7] / 4096
-    with path.open("w") as file:
-        file.write("time,volts\n")
-        file.writelines(
-            f"{n / LINK.sample_rate_hz:.9e},{value:.5e}\n" for n, value in enumerate(volts.tolist())
+    path, volts = folder / "scope.csv", (codes(42)[: 10**7] / 4095).tolist()
+    forms = {"as oscilloscopes print it": "{:.9e},{:.5e}\r\n", "with every digit": "{},{}\n"}
+    for name, form in forms.items():
+        with path.open("w", newline="") as file:
+            file.write("time,volts\n")
+            file.writelines(form.format(n / LINK.sample_rate_hz, value) for n, value in enumerate(volts))
+        ours = best_seconds(lambda: dmf.read_capture(path).read())
+        theirs = best_seconds(partial(pd.read_csv, path))
+        yield row(
+            f"A CSV of 10 million rows, {name}",
+            f"{ours:.2f} s",
+            f"pandas.read_csv: {theirs:.2f} s",
+            theirs / ours,
         )
-    ours, theirs = (
-        best_seconds(lambda: dmf.read_capture(path).read()),
-        best_seconds(partial(pd.read_csv, path)),
-    )
-    yield row(
-        "Reading a CSV of 10 million rows", f"{ours:.2f} s", f"pandas.read_csv: {theirs:.2f} s", theirs / ours
-    )
 
 
 def training(folder: Path) -> Iterator[Row]:
@@ -161,7 +180,9 @@ def training(folder: Path) -> Iterator[Row]:
         )
 
 
-JOBS = {job.__name__: job for job in (pair, receiver, features, golden, commands, large, csv, training)}
+JOBS = {
+    job.__name__: job for job in (pair, receiver, harder, features, golden, commands, large, csv, training)
+}
 
 if __name__ == "__main__":
     if unknown := set(sys.argv[1:]) - JOBS.keys():

@@ -34,18 +34,9 @@ def scan_rows(
         raise ValueError("only a line's end stops the scan from running past the block")
     slots = np.full(columns[-1] + 2, -1)
     slots[columns] = range(len(columns))
-    values, rows, lines = _scan_block(np.frombuffer(block, np.uint8), ord(delimiter), slots, empty)
+    values = np.empty((len(columns), len(block) // len(columns) + 1))  # only the pages in use cost anything
+    rows, lines = _scan(np.frombuffer(block, np.uint8), ord(delimiter), slots, empty, values)
     return None if rows < 0 else (values[:, :rows], lines)
-
-
-@numba.njit(cache=True, nogil=True)
-def _scan_block(data: IntArray, delimiter: int, slots: IntArray, empty: float) -> tuple[FloatArray, int, int]:
-    most_rows = np.int32(1)
-    for at in range(len(data)):
-        most_rows = np.int32(most_rows + (data[at] <= _RETURN))
-    values = np.empty((slots.max() + 1, most_rows))
-    rows, lines = _scan(data, delimiter, slots, empty, values)
-    return values, rows, lines
 
 
 @numba.njit(cache=True, nogil=True, **_NO_REFERENCE_COUNTS)

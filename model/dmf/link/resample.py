@@ -7,6 +7,7 @@ import numba
 import numpy as np
 
 from dmf.link.arrays import FloatArray, RealArray
+from dmf.link.simd import LANES, load, multiply_add, spread, total
 
 PHASES = 128
 _REJECTION_DB = 70
@@ -29,20 +30,20 @@ def interpolator(band: float, step: float = 1.0) -> FloatArray:
     return (table / table.sum(axis=1, keepdims=True)).astype(np.float32)
 
 
-@numba.njit(cache=True, fastmath={"reassoc", "contract"}, nogil=True)
+@numba.njit(cache=True, nogil=True)
 def interpolate(samples: FloatArray, positions: FloatArray, table: FloatArray) -> FloatArray:
     """float32 `samples` at each position plus width / 2 - 1. Positions run from 0 to len(samples) - width."""
-    width = table.shape[1]
-    out = np.empty(len(positions), np.float32)
-    for n, position in enumerate(positions):
-        first = np.uint64(min(max(position, 0), len(samples) - width))
-        phase = (position - math.floor(position)) * PHASES
-        row = np.uint64(min(phase, PHASES - 1))
-        blend, total = np.float32(phase - row), np.float32(0)
-        for k in range(np.uint64(width)):
-            before = table[row, k]
-            total += samples[first + k] * (before + blend * (table[row + np.uint64(1), k] - before))
-        out[n] = total
+    out, width = np.empty(len(positions), np.float32), table.shape[1]
+    for n in range(len(positions)):
+        first = min(max(int(positions[n]), 0), len(samples) - width)
+        phase = np.float32((positions[n] - np.floor(positions[n])) * PHASES)
+        row = min(int(phase), PHASES - 1)
+        blend, before, after = phase - np.float32(row), spread(0), spread(0)
+        for k in range(0, width, LANES):
+            window = load(samples, first + k)
+            before = multiply_add(window, load(table, row * width + k), before)
+            after = multiply_add(window, load(table, (row + 1) * width + k), after)
+        out[n] = total(multiply_add(before, spread(1 - blend), multiply_add(after, spread(blend), spread(0))))
     return out
 
 
@@ -66,10 +67,13 @@ class Resampler:
             self._held = np.repeat(samples[:1], self._reach - 1)
         held = np.concatenate([self._held, samples], dtype=np.float32)
         last_position = self._dropped + len(held) - 2 * self._reach
-        total = max(self._made, math.floor(last_position / self._step) + 1)
-        out = interpolate(held, np.arange(self._made, total) * self._step - self._dropped, self._table)
-        spent = max(0, min(int(total * self._step) - self._dropped, len(held) - 1))
-        self._held, self._dropped, self._made = held[spent:], self._dropped + spent, total
+        made = max(self._made, math.floor(last_position / self._step) + 1)
+        positions = np.arange(self._made, made, dtype=float)
+        positions *= self._step
+        positions -= self._dropped
+        out = interpolate(held, positions, self._table)
+        spent = max(0, min(int(made * self._step) - self._dropped, len(held) - 1))
+        self._held, self._dropped, self._made = held[spent:], self._dropped + spent, made
         return out
 
     def finish(self) -> FloatArray:

@@ -7,9 +7,9 @@ import numpy as np
 
 from dmf.link.arrays import ComplexArray, FloatArray, IntArray, RealArray
 from dmf.link.resample import PHASES
+from dmf.link.simd import LANES
 from dmf.receive.decisions import BLOCK, FAST_MATH, decide_any, decide_square, measure, mend
 from dmf.receive.pair import filter_symbols
-from dmf.receive.simd import LANES
 
 BAD_BLOCKS = 4  # this many in a row mean that lock is lost
 TAIL = 24  # a burst that shows in one block may have begun this near the end of the one before

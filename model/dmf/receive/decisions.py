@@ -7,9 +7,9 @@ import numpy as np
 
 from dmf.golden.formats import FEEDBACK_TAPS
 from dmf.link.arrays import ComplexArray
+from dmf.link.simd import LANES, add, first_pair, load, multiply_add, spread, store
 from dmf.link.slicer import nearest_label
 from dmf.receive.bursts import likeliest_symbols
-from dmf.receive.simd import LANES, add, first_pair, load, multiply_add, spread, store
 
 BLOCK = 64  # symbols that share one set of interpolated taps and one update of the loops
 FAST_MATH = {"reassoc", "contract", "nsz", "nnan", "arcp"}

@@ -10,7 +10,7 @@ from dmf.link.arrays import ComplexArray, FloatArray, RealArray
 from dmf.link.channels import low_pass
 from dmf.link.config import LinkConfig
 from dmf.link.resample import PHASES, interpolator
-from dmf.receive.simd import LANES, load, multiply_add, prefetch, spread, store, totals
+from dmf.link.simd import LANES, load, multiply_add, prefetch, spread, store, totals
 
 LOW_PASS_BANDWIDTHS = 1.2
 _CACHE_LINE = 64  # bytes
