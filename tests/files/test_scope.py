@@ -176,3 +176,7 @@ def test_lines_are_counted_across_blocks_with_any_ending(tmp_path, monkeypatch, 
     assert read(tmp_path, text.rstrip(), encoding).length == 30_000
     with pytest.raises(dmf.DmfError, match="line 30002, has 'x'"):
         read(tmp_path, f"{text}1,x{ending}", encoding)
+
+
+def test_a_quoted_blank_row_may_part_a_title_from_a_bare_column(tmp_path):
+    np.testing.assert_allclose(read(tmp_path, 'Friday\n""\n' + rows("{}", VOLTS)).read(), VOLTS, atol=1e-7)

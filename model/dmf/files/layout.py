@@ -53,7 +53,7 @@ class Layout:
 
     def cells(self, line: str) -> list[str]:
         """A line's cells in the columns of numbers: fewer if it stops early, none if blank or a comment."""
-        if self._width == 1 and line.strip() == '""':  # how CSV writers tell a missing value from a blank row
+        if self._width == 1 and line.strip() == '""':  # how CSV writers put a missing value
             return [""]
         row = split_cells(line, self.delimiter)
         cells = [row[k] for k in self.columns if k < len(row)]
@@ -115,7 +115,8 @@ class Layout:
             values = [to_number(cell) for cell in cells if cell]
             is_setting = any(row[:1]) and self.columns[0] == 1 and left_is_empty
             is_numbering = self.columns[0] == 0 < len(row) - 1 and row == ["", *map(str, range(len(row) - 1))]
-            if None in values or is_setting or is_numbering:
+            is_under_title = cells == [""] and number > 0 and first is None
+            if None in values or is_setting or is_numbering or is_under_title:
                 first = number if None in values and self._is_damaged_row(cells) else None
             elif len(values) == len(self.columns):
                 return number if first is None else first
