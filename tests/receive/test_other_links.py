@@ -107,3 +107,10 @@ def test_a_capture_at_another_rate_is_resampled(rate_hz):
     sent = square_qam(16, 3000, rng)
     result = dmf.Receiver(dmf.LinkConfig(qam=16)).receive(band.noisy(band.send(sent), 25, rng), sent, rate_hz)
     assert result.evm_percent == pytest.approx(100 * 10 ** (-25 / 20), rel=0.04)
+
+
+def test_short_symbols_are_timed_finely_enough_for_a_very_quiet_link():
+    band, rng = Band(2e9, 500e6, 275e6, roll_off=0.1, span=16), np.random.default_rng(0)
+    symbols = square_qam(256, 20_100, rng)
+    capture = band.noisy(band.send(symbols), 50, rng)
+    assert dmf.Receiver(link_of(band, qam=256)).receive(capture, symbols[50:-50]).evm_percent < 0.37

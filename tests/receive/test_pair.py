@@ -32,4 +32,6 @@ def test_each_row_of_a_bank_is_the_taps_at_that_fraction(row, link):
     taps = np.random.default_rng(row).normal(size=2 * link.tap_count).view(complex)
     (bank, lead), (moved, start) = tap_bank(link, taps), taps_at(link, taps, row / PHASES)
     assert lead == -start
-    np.testing.assert_allclose([1, 1j] @ bank[row], np.pad(moved, (0, -len(moved) % 8)), atol=1e-5)
+    np.testing.assert_allclose(
+        [1, 1j] @ bank[row * (len(bank) - 1) // PHASES], np.pad(moved, (0, -len(moved) % 8)), atol=1e-5
+    )

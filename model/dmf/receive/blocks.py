@@ -6,7 +6,6 @@ import numba
 import numpy as np
 
 from dmf.link.arrays import ComplexArray, FloatArray, IntArray, RealArray
-from dmf.link.resample import PHASES
 from dmf.link.simd import LANES
 from dmf.receive.decisions import BLOCK, FAST_MATH, decide_any, decide_square, measure, mend
 from dmf.receive.pair import filter_symbols
@@ -75,14 +74,14 @@ def run_blocks(
         drift = state.period - step
         middle = state.position + drift * (BLOCK - 1) / 2
         first, fraction = math.floor(middle) - lead - origin, middle - math.floor(middle)
-        row = int(fraction * PHASES + 0.5)
+        row = int(fraction * (len(bank) - 1) + 0.5)
         if not 0 <= first <= len(codes) + len(samples) - len(centred):
             return block, True
         if len(codes):
             _filter_block(codes[first:], np.float32(state.mean), bank[row], step, centred, forward)
         else:
             _filter_block(samples[first:], np.float32(state.mean), bank[row], step, centred, forward)
-        early = fraction - row / PHASES - drift * (BLOCK - 1) / 2
+        early = fraction - row / (len(bank) - 1) - drift * (BLOCK - 1) / 2
         _fill_ramp(ramp, state.gain, state.carrier * early - state.phase, state.carrier * drift - state.turn)
         _turn(forward, ramp)
 

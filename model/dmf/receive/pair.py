@@ -1,6 +1,7 @@
 """The receiver's two FIRs: the paper's low-pass, and the I/Q filter pair at one output per symbol."""
 
 import math
+from functools import lru_cache
 
 import numba
 import numpy as np
@@ -15,6 +16,7 @@ from dmf.link.simd import LANES, load, multiply_add, prefetch, spread, store, to
 LOW_PASS_BANDWIDTHS = 1.2
 _CACHE_LINE = 64  # bytes
 _AHEAD = 1024  # samples: far enough for memory to answer in time
+_TIMINGS = 3072  # for each symbol, in a bank: rounding to them leaves an error 70 dB down
 _TOGETHER = 4  # symbols that share each load of the taps
 
 
@@ -52,16 +54,23 @@ def taps_at(link: LinkConfig, taps: ComplexArray, start: float) -> tuple[Complex
 
 
 def tap_bank(link: LinkConfig, taps: ComplexArray) -> tuple[FloatArray, int]:
-    """`taps_at` for every fraction of a sample, and the samples by which those taps start early.
+    """`taps_at` for even steps from 0 to 1 sample, and the samples by which those taps start early.
 
-    The shape is (PHASES + 1, 2, a multiple of 8): each row is what `filter_symbols` takes.
+    The shape is (steps + 1, 2, a multiple of 8): each row is what `filter_symbols` takes.
     """
-    table = link_interpolator(link)
+    table = _fine_interpolator(link)
     reach = table.shape[1]
     padded = np.zeros((2, -(-(len(taps) + reach - 1) // LANES) * LANES + reach - 1), np.float32)
     padded[:, reach - 1 :][:, : len(taps)] = taps.real, taps.imag
     shifts = sliding_window_view(padded, reach, axis=1)[..., ::-1].reshape(-1, reach)
     return (table @ shifts.T).reshape(len(table), 2, -1), reach // 2 - 1
+
+
+@lru_cache(maxsize=64)
+def _fine_interpolator(link: LinkConfig) -> FloatArray:
+    table = link_interpolator(link)
+    rows = np.linspace(0, PHASES, PHASES * math.ceil(_TIMINGS / PHASES / link.samples_per_symbol) + 1)
+    return np.column_stack([np.interp(rows, range(len(table)), tap) for tap in table.T]).astype(np.float32)
 
 
 def filter_pair(samples: RealArray, taps: ComplexArray, stride: int) -> ComplexArray:
