@@ -1,5 +1,6 @@
 """`make bench`: each job beside its peer, in one run. Name jobs to run only those. Linux only."""
 
+import os
 import sys
 import tempfile
 from collections.abc import Callable, Iterator
@@ -148,6 +149,7 @@ def large(folder: Path) -> Iterator[Row]:
     for gigabytes in (0.5, 2):
         with (folder / "large.bin").open("wb") as file:
             file.writelines([loop.data] * round(gigabytes * 1e9 / loop.nbytes))
+            os.fsync(file.fileno())  # or the kernel's writing would be timed too
         seconds, megabytes = once(
             "receive", folder / "large.bin", "--qam", LINK.qam, "--out", folder / "out.npy"
         )
