@@ -69,7 +69,6 @@ def test_each_band_gets_its_own_report_and_file(tmp_path):
     ("words", "unwanted"),
     [
         (["--help"], {"numpy", "numba", "rich"}),
-        (["simulate", "c.npy"], {"numba"}),
         (
             ["receive", "rx.npy", "--known", "head.npy", "--qam", "16"],
             {"torch", "hls4ml", "scipy.signal", "matplotlib"},

@@ -1,5 +1,7 @@
 """Constellations, the frame, the modulator, channels and noise."""
 
+import zlib
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -9,7 +11,7 @@ from scipy import signal
 import dmf
 from dmf.link.channels import filter_loop
 from dmf.link.config import QAM_ORDERS
-from dmf.link.frame import prbs
+from dmf.link.frame import frame_labels, prbs
 from dmf.link.optical import esn0_db_at
 from dmf.link.pulse import root_raised_cosine
 from dmf.link.qam import constellation
@@ -48,6 +50,23 @@ def test_the_prbs_obeys_its_polynomial(seed, count):
 def test_the_preamble_is_one_pattern_at_every_order():
     phases = [np.angle(dmf.frame_symbols(LINK.with_qam(qam))[:64]) for qam in (4, 16, 64)]
     np.testing.assert_allclose(phases[1:], [phases[0]] * 2)
+
+
+@pytest.mark.parametrize(
+    ("link", "checksum"),
+    [
+        (dmf.LinkConfig(qam=4), 0xC69A037B),
+        (dmf.LinkConfig(qam=8), 0x020694BD),
+        (dmf.LinkConfig(qam=16), 0xFE96A93B),
+        (dmf.LinkConfig(qam=32), 0x0CA860D6),
+        (dmf.LinkConfig(qam=64), 0x049D46A9),
+        (dmf.LinkConfig(qam=128), 0xB6BFFC18),
+        (dmf.LinkConfig(qam=256), 0x3D2791AE),
+        (dmf.LinkConfig(constellation=tuple(np.exp(0.5j * np.pi * np.arange(4)))), 0xFFA7A952),  # with ties
+    ],
+)
+def test_the_frame_is_the_one_in_captures_that_users_have_stored(link, checksum):
+    assert zlib.crc32(bytes(frame_labels(link).tolist())) == checksum
 
 
 def test_the_modulator_follows_equation_5_and_loops_without_a_seam():

@@ -7,6 +7,7 @@ import numpy as np
 from dmf.link.arrays import ComplexArray, IntArray
 from dmf.link.config import LinkConfig
 from dmf.link.qam import constellation
+from dmf.link.slicer import nearest_labels
 
 PRBS_LAGS = (23, 18)  # bit[n] = bit[n - 23] ^ bit[n - 18]
 PAYLOAD_SEED = 0x5A3C96
@@ -36,8 +37,7 @@ def frame_labels(link: LinkConfig, band: int = 0) -> IntArray:
     """
     pattern = shake_128(f"dmf preamble {band}".encode()).digest(2 * link.preamble_symbols)
     signs = 2.0 * (np.frombuffer(pattern, np.uint8) & 1) - 1
-    distances = np.abs(signs.view(complex)[:, None] / np.sqrt(2) - constellation(link))
-    preamble = distances.round(9).argmin(axis=1)  # rounded, so that a tie falls the same way on any machine
+    preamble = nearest_labels(link, signs.view(complex) / np.sqrt(2))
     width = link.bits_per_symbol
     bits = prbs(PAYLOAD_SEED + band * _BAND_STRIDE, width * (link.frame_symbols - link.preamble_symbols))
     return np.concatenate([preamble, bits.reshape(-1, width) @ (1 << np.arange(width)[::-1])])
