@@ -23,6 +23,7 @@ def test_the_page_needs_no_other_file_and_shows_what_was_measured(evidence):
     for row in evidence.rows["quotes"]:
         assert f"<td>{row['evm_percent']:.1f}</td>" in page
     assert "36.5</td>" in page
+    assert "learnt 4-QAM alone" in page
 
 
 def test_the_papers_matched_filter_values_fit_the_band_limit_applied_twice(evidence):

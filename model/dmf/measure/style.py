@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import TYPE_CHECKING, Any, ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 import matplotlib
 from matplotlib import rcsetup
@@ -11,9 +11,6 @@ from matplotlib.figure import Figure
 from dmf.files.atomic import replacing
 from dmf.files.text import PathLike
 from dmf.files.waveforms import checked_suffix
-
-if TYPE_CHECKING:
-    pass
 
 PLOT_SUFFIXES = (".pdf", ".svg", ".png")
 PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7a5195", "#8c6d31")
