@@ -3,7 +3,7 @@
 from dmf.golden.core import dimensions
 from dmf.golden.core.controller import matched_codes
 from dmf.golden.core.settings import CLOCK_RATE_FRACTION, Mode, Source
-from dmf.golden.words import TAP_ROW, tap_rows
+from dmf.golden.formats import TAP_ROW, tap_rows
 from dmf.link.config import LinkConfig
 from dmf_hls.constants import NOTICE
 

@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from dmf.golden.formats import FEATURE_COUNT
+from dmf.golden.formats import FEATURE_COUNT, FIR_IN, FIR_OUT, SAMPLE_WORD, TAP_ROW, VALUE_WORD, Layout
 from dmf.golden.geometry import NETWORK_CLOCK_HZ, Geometry
-from dmf.golden.words import FIR_IN, FIR_OUT, SAMPLE_WORD, TAP_ROW, VALUE_WORD, Layout
 from dmf.link.config import LinkConfig
 
 PART = "xczu9eg-ffvb1156-2-e"

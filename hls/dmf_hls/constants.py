@@ -5,7 +5,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from dmf.golden import features, fir, formats, geometry, network, spectrum, words
+from dmf.golden import features, fir, formats, geometry, network, spectrum
 from dmf.golden.formats import LANES, Format
 from dmf.link.arrays import IntArray
 from dmf.link.config import LinkConfig
@@ -39,7 +39,7 @@ def interface_constants(link: LinkConfig) -> dict[str, int]:
         "BLOCK_WORDS": sizes.block_words,
         "SEGMENT_WORDS": sizes.segment_words,
     } | _format_constants(formats.FORMATS)
-    for name, layout in words.LAYOUTS.items():
+    for name, layout in formats.LAYOUTS.items():
         constants[f"{name}_W"] = layout.width
         for field in layout.fields.values():
             constants[f"{name}_{field.name.upper()}"] = layout.offset(field.name)
@@ -104,7 +104,7 @@ def model_header(integer: network.IntegerNetwork) -> str:
             "GROUPS": len(grouped),
             # One ROM for each lane and member of a group, in the order of reading: by row, then by group.
             "BASIS": grouped.transpose(3, 1, 2, 0).reshape(LANES * _GROUP, -1),
-            "OFFSET_TAPS": words.tap_rows(integer.offset_taps).T,
+            "OFFSET_TAPS": formats.tap_rows(integer.offset_taps).T,
         }
     return _header(constants)
 

@@ -6,10 +6,23 @@ import numpy as np
 
 from dmf.golden.features import block_features
 from dmf.golden.fir import filter_symbols
-from dmf.golden.formats import BLOCK_SYMBOLS, FEATURE, FEATURE_COUNT, LANES, SAMPLE, TAP, digitise
+from dmf.golden.formats import (
+    BLOCK_SYMBOLS,
+    FEATURE,
+    FEATURE_COUNT,
+    FIR_IN,
+    FIR_OUT,
+    LANES,
+    SAMPLE,
+    SAMPLE_WORD,
+    TAP,
+    TAP_ROW,
+    VALUE_WORD,
+    digitise,
+    tap_rows,
+)
 from dmf.golden.geometry import HEAD_WORDS, WRITE_GUARD_WORDS, Geometry
 from dmf.golden.network import IntegerNetwork
-from dmf.golden.words import FIR_IN, FIR_OUT, SAMPLE_WORD, TAP_ROW, VALUE_WORD, tap_rows
 from dmf.link.arrays import IntArray
 from dmf.link.channels import band_limit
 from dmf.link.config import LinkConfig

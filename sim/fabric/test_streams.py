@@ -5,9 +5,8 @@ import numpy as np
 import pytest
 from cocotb.triggers import ClockCycles, FallingEdge, RisingEdge
 
-from dmf.golden.formats import FEATURE
+from dmf.golden.formats import FEATURE, TAP_ROW, tap_rows
 from dmf.golden.prbs_checker import PrbsChecker
-from dmf.golden.words import TAP_ROW, tap_rows
 from dmf.link.frame import frame_labels
 from sim.fabric.bench import BUS_PERIODS_PS, PREDICTOR_CLOCKS, TIMEOUT, Bench, model, run
 

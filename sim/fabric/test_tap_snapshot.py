@@ -6,8 +6,7 @@ import cocotb
 from cocotb.clock import Clock
 from cocotb.triggers import ClockCycles, FallingEdge
 
-from dmf.golden.formats import FEEDBACK_TAPS, LANES, TAP
-from dmf.golden.words import TAP_ROW
+from dmf.golden.formats import FEEDBACK_TAPS, LANES, TAP, TAP_ROW
 from sim.fabric.bench import TIMEOUT, model
 
 READ_LATENCY = 4

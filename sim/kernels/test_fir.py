@@ -2,9 +2,8 @@ import numpy as np
 import pytest
 
 from dmf.golden.fir import filter_symbols
-from dmf.golden.formats import LANES
+from dmf.golden.formats import FIR_IN, FIR_OUT, LANES, tap_rows
 from dmf.golden.geometry import Geometry
-from dmf.golden.words import FIR_IN, FIR_OUT, tap_rows
 from dmf_hls.catalogue import FIR
 from dmf_hls.vectors import Vectors, fir_vectors
 from sim.design import design

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from dmf.golden.words import VALUE_WORD
+from dmf.golden.formats import VALUE_WORD
 from dmf.link.errors import DmfError
 from dmf_hls import vitis
 from dmf_hls.catalogue import PAPER_NETWORK

@@ -6,8 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from dmf.golden.formats import CONVERTER_RMS, Format, digitise
-from dmf.golden.words import FIR_IN, LAYOUTS, tap_rows
+from dmf.golden.formats import CONVERTER_RMS, FIR_IN, LAYOUTS, Format, digitise, tap_rows
 
 quick = settings(max_examples=60, deadline=None, derandomize=True)
 
