@@ -1,4 +1,5 @@
 import math
+import re
 
 import numpy as np
 from hypothesis import given, settings
@@ -8,7 +9,7 @@ from dmf.files.scan import scan_rows
 from dmf.files.text import split_cells, to_number
 
 quick = settings(deadline=None, derandomize=True, database=None, max_examples=300)
-numbers = st.floats(1e-30, 1e17) | st.floats(-1e17, -1e-30) | st.just(0.0)
+numbers = st.floats(1e-30, 1e30) | st.floats(-1e30, -1e-30) | st.just(0.0)
 
 
 @quick
@@ -20,9 +21,12 @@ numbers = st.floats(1e-30, 1e17) | st.floats(-1e17, -1e-30) | st.just(0.0)
 )
 def test_any_printed_number_scans_to_its_value(rows, form, delimiter, ending):
     cells = [[form.format(value) for value in row] for row in rows]
-    values, lines = scan_rows(
-        "".join(delimiter.join(row) + ending for row in cells).encode(), delimiter, [0, 1], math.nan
-    )
+    text = "".join(delimiter.join(row) + ending for row in cells)
+    scanned = scan_rows(text.encode(), delimiter, [0, 1], math.nan)
+    if re.search(r"(?<![.\d])\d{19}", text):  # more whole digits than an int64 holds go the slow way
+        assert scanned is None
+        return
+    values, lines = scanned
     assert lines == len(rows)
     np.testing.assert_allclose(values.T, [[float(cell) for cell in row] for row in cells], rtol=1e-15)
 

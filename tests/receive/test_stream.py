@@ -55,7 +55,8 @@ def test_memory_does_not_grow_with_the_stream(kind, has_frame):
 def test_level_polarity_and_dc_change_nothing(kind, scale, offset):
     capture, sent = paper_capture(1)
     plain, moved = (dmf.Receiver(kind=kind).receive(x, sent) for x in (capture, scale * capture + offset))
-    assert moved.evm_percent == pytest.approx(plain.evm_percent, rel=0.01)
+    sees_polarity = kind == "paper" and scale < 0  # through the skewness, and nothing refines its taps
+    assert moved.evm_percent == pytest.approx(plain.evm_percent, rel=0.01 if sees_polarity else 5e-3)
 
 
 def test_a_sample_that_is_not_finite_is_named():
