@@ -51,8 +51,8 @@ $(BUILD)/link.toml: FORCE
 	@mkdir -p $(@D)
 	@cmp -s "$${LINK:-/dev/null}" $@ || cp "$${LINK:-/dev/null}" $@
 
-$(MODELS)/.ready: $(VENV) $(BUILD)/link.toml $(call sources,model/dmf/link model/dmf/learn model/dmf/golden) \
-		$(addprefix model/dmf/receive/,features.py inference.py pair.py sync.py transforms.py) | $(COMPILED)
+$(MODELS)/.ready: $(VENV) $(BUILD)/link.toml $(call sources,$(addprefix model/dmf/,dsp link network learn golden)) \
+		model/dmf/receive/sync.py | $(COMPILED)
 	$(DMF) train $(WITH_LINK) --out $(MODELS)
 	@touch $@
 

@@ -12,8 +12,8 @@ from functools import partial
 import numpy as np
 
 from benchmarks.tables import Row
-from dmf.blas import one_blas_thread
-from dmf.files.models import Model
+from dmf.dsp.arrays import FloatArray
+from dmf.dsp.blas import one_blas_thread
 from dmf.golden.formats import BLOCK_SYMBOLS, SEGMENTS
 from dmf.learn.blocks import Blocks, band_basis, least_squared_evm, measure_block
 from dmf.learn.conditions import Condition
@@ -24,14 +24,14 @@ from dmf.learn.losses import squared_evm
 from dmf.learn.paper import Departures, fit_paper
 from dmf.learn.predictor import fit_predictor
 from dmf.learn.training import block_source
-from dmf.link.arrays import FloatArray
 from dmf.link.channels import PAPER_CUTOFFS, band_limit
 from dmf.link.config import LinkConfig
+from dmf.link.filters import clean
 from dmf.link.pulse import modulate
 from dmf.link.qam import random_symbols
-from dmf.receive.features import FEATURE_GROUPS, FEATURE_NAMES, extract_features
-from dmf.receive.inference import predict
-from dmf.receive.pair import clean
+from dmf.network.features import FEATURE_GROUPS, FEATURE_NAMES, extract_features
+from dmf.network.inference import predict
+from dmf.network.model import Model
 
 LINK = LinkConfig()
 SEGMENT_COUNTS = (2, SEGMENTS, 8)

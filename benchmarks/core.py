@@ -8,11 +8,11 @@ from scipy import signal
 import dmf
 from benchmarks.tables import Row
 from benchmarks.trials import make_trial
-from dmf.link.arrays import FloatArray
+from dmf.dsp.arrays import FloatArray
 from dmf.link.channels import PAPER_CUTOFFS
 from dmf.link.qam import random_symbols
-from dmf.measure.oracles import oracles
 from dmf.measure.quality import evm_percent
+from dmf.sweep.oracles import oracles
 
 LINK = dmf.LinkConfig()
 _RUNS = 5

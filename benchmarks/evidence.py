@@ -9,16 +9,16 @@ import numpy as np
 import dmf
 from benchmarks.tables import Row
 from benchmarks.trials import Trial, make_trial
+from dmf.dsp.arrays import FloatArray
+from dmf.dsp.resample import Resampler
 from dmf.files.models import packaged_model
 from dmf.learn.families import HELD_OUT
-from dmf.link.arrays import FloatArray
 from dmf.link.channels import PAPER_CUTOFFS, filter_loop
 from dmf.link.qam import random_symbols
-from dmf.link.resample import Resampler
 from dmf.link.slicer import nearest_labels
-from dmf.measure.oracles import oracles
 from dmf.receive import adaptive
 from dmf.receive.reception import Reception
+from dmf.sweep.oracles import oracles
 
 LINK = dmf.LinkConfig()
 _ESN0_RANGES_DB = {4: (10, 30), 16: (18, 35), 64: (24, 40)}

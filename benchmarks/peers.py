@@ -9,9 +9,9 @@ import numpy as np
 from scipy import fft, signal
 
 from benchmarks.timing import best_seconds
-from dmf.link.arrays import ComplexArray, FloatArray, RealArray
+from dmf.dsp.arrays import ComplexArray, FloatArray, RealArray
 from dmf.link.config import LinkConfig
-from dmf.receive.pair import low_pass_taps
+from dmf.link.filters import low_pass_taps
 
 # GNU Radio is not on PyPI, so it runs in the Python that has it. The figure is what one more filter
 # adds to a graph, which leaves out the source.

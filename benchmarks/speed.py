@@ -15,15 +15,16 @@ import dmf
 from benchmarks import peers
 from benchmarks.tables import Row, markdown_lines
 from benchmarks.timing import best_seconds, command_seconds, cores, once
+from dmf.dsp.arrays import IntArray
+from dmf.dsp.fir import filter_pair
 from dmf.files.models import packaged_model
 from dmf.golden.core.receiver import Core
 from dmf.golden.core.settings import Settings
-from dmf.link.arrays import IntArray
+from dmf.link.filters import clean
 from dmf.link.playback import Playback
 from dmf.link.pulse import matched_taps
-from dmf.receive.features import extract_features
-from dmf.receive.inference import predict
-from dmf.receive.pair import clean, filter_pair
+from dmf.network.features import extract_features
+from dmf.network.inference import predict
 
 LINK = dmf.LinkConfig(qam=16)
 STEP = LINK.samples_per_symbol

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 import dmf
-from dmf.link.arrays import ComplexArray, FloatArray
+from dmf.dsp.arrays import ComplexArray, FloatArray
 from dmf.link.qam import random_symbols
 from dmf.measure.quality import evm_percent
 from dmf.receive.known import Known

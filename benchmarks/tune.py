@@ -9,8 +9,8 @@ import numpy as np
 import dmf
 from benchmarks.trials import Trial, make_trial
 from dmf.learn.families import trained_channel
-from dmf.measure.oracles import oracles
 from dmf.receive import classical
+from dmf.sweep.oracles import oracles
 
 CHOICES: dict[str, dict[str, tuple[Any, ...]]] = {
     "rls": {

@@ -7,9 +7,9 @@ import subprocess
 from pathlib import Path
 
 from dmf.files.atomic import write_text
-from dmf.files.models import Model
 from dmf.link.config import DAQ3_RATE_HZ
 from dmf.link.errors import DmfError
+from dmf.network.model import Model
 from dmf_hls import vitis
 from dmf_hls.catalogue import CORE_KERNELS
 from firmware import command, sources

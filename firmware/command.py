@@ -5,8 +5,9 @@ import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from dmf.files.models import Model, model_path, read_model
+from dmf.files.models import model_path, read_model
 from dmf.link.errors import DmfError
+from dmf.network.model import Model
 
 
 def build_parser(description: str | None) -> argparse.ArgumentParser:

@@ -3,9 +3,9 @@
 from pathlib import Path
 
 from dmf.files.atomic import write_text
-from dmf.files.models import Model
 from dmf.golden.core.settings import QAM_ORDERS, Settings
 from dmf.link.frame import PAYLOAD_SEED, PRBS_LAGS
+from dmf.network.model import Model
 from dmf_hls import constants, flow
 from dmf_hls.catalogue import CORE_KERNELS
 from dmf_host.register_field import build_values

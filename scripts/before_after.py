@@ -8,8 +8,8 @@ from PIL import Image
 
 import dmf
 from dmf.link.playback import Playback
-from dmf.measure.plots import draw_constellation
-from dmf.measure.style import RECEIVER_COLOURS, styled
+from dmf.plots.signals import draw_constellation
+from dmf.plots.style import RECEIVER_COLOURS, styled
 
 TITLES = {"cmf": "Matched filter", "paper": "The paper's receiver", "dmf": "dmf"}
 

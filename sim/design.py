@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from functools import cache, cached_property
 from pathlib import Path
 
-from dmf.files.models import Model
 from dmf.link.errors import DmfError
+from dmf.network.model import Model
 from dmf_hls import constants, csim, flow, vitis
 from dmf_hls.catalogue import KERNELS
 from dmf_hls.project import project_files, write_files

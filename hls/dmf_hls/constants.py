@@ -5,9 +5,9 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from dmf.dsp.arrays import IntArray
 from dmf.golden import features, fir, formats, geometry, network, spectrum
 from dmf.golden.formats import LANES, Format
-from dmf.link.arrays import IntArray
 from dmf.link.config import LinkConfig
 from dmf_hls.catalogue import Kernel
 

@@ -7,12 +7,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from dmf.files.atomic import write_text
-from dmf.files.models import KINDS, Model, model_for, model_path, packaged_model, read_model
+from dmf.files.models import KINDS, model_for, model_path, packaged_model, read_model
 from dmf.golden.core.dimensions import PREDICTION_DEADLINE
 from dmf.golden.geometry import Geometry, check_link
 from dmf.golden.network import IntegerNetwork, required
 from dmf.link.config import LinkConfig
 from dmf.link.errors import DmfError
+from dmf.network.model import Model
 from dmf_hls import constants, csim, vitis
 from dmf_hls.catalogue import CORE_KERNELS, KERNELS, PREDICTOR, Kernel
 from dmf_hls.counts import Counts, count, write_counts

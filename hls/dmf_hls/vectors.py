@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from dmf.dsp.arrays import IntArray
 from dmf.golden.features import block_features
 from dmf.golden.fir import filter_symbols
 from dmf.golden.formats import (
@@ -23,7 +24,6 @@ from dmf.golden.formats import (
 )
 from dmf.golden.geometry import HEAD_WORDS, WRITE_GUARD_WORDS, Geometry
 from dmf.golden.network import IntegerNetwork
-from dmf.link.arrays import IntArray
 from dmf.link.channels import band_limit
 from dmf.link.config import LinkConfig
 from dmf.link.pulse import modulate

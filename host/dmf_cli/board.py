@@ -23,8 +23,8 @@ from dmf_cli.signal_options import (
 )
 
 if TYPE_CHECKING:
-    from dmf.files.models import Model
     from dmf.link.config import LinkConfig
+    from dmf.network.model import Model
     from dmf_host.findings import Finding
 
 app = typer.Typer()

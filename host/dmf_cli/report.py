@@ -25,8 +25,8 @@ def report(
     from dmf.files.atomic import write_text
     from dmf.files.models import KINDS, PACKAGED, model_for, model_path, read_model
     from dmf.files.waveforms import checked_suffix
-    from dmf.measure.report.evidence import QUICK, gather
-    from dmf.measure.report.page import render
+    from dmf.report.evidence import QUICK, gather
+    from dmf.report.page import render
 
     checked_suffix(out, (".html", ".htm"))
     paths = {kind: model_path(models or PACKAGED, kind) for kind in KINDS}

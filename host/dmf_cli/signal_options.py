@@ -8,8 +8,8 @@ import typer
 from dmf.link.errors import DmfError
 
 if TYPE_CHECKING:
+    from dmf.dsp.arrays import FloatArray
     from dmf.files.samples import Sent
-    from dmf.link.arrays import FloatArray
     from dmf.link.config import LinkConfig
 
 DEFAULT_ESN0_DB = 25.0

@@ -12,7 +12,7 @@ from dmf_cli import signal_options as shared
 from dmf_cli.options import LinkOption, QamOption, SeedOption, chosen_link, refuse_overwriting
 
 if TYPE_CHECKING:
-    from dmf.link.arrays import FloatArray
+    from dmf.dsp.arrays import FloatArray
     from dmf.link.config import LinkConfig
 
 app = typer.Typer()
@@ -159,8 +159,8 @@ def inspect(
     for note in capture.notes:
         print(f"Note       {note}")
     if plot:
-        from dmf.measure.plots import plot_capture
-        from dmf.measure.style import save_figure
+        from dmf.plots.signals import plot_capture
+        from dmf.plots.style import save_figure
 
         save_figure(plot_capture(capture, rate_hz, link), plot)
         print(f"Wrote {plot}.")

@@ -75,12 +75,12 @@ def sweep(
     from dmf.files.manifest import read_manifest
     from dmf.files.results import Journal, write_rows
     from dmf.files.waveforms import checked_suffix
-    from dmf.measure.curves import plot_sweep
-    from dmf.measure.pooling import choose_axes
-    from dmf.measure.scoring import Scorer
-    from dmf.measure.style import PLOT_SUFFIXES, save_figure
-    from dmf.measure.sweep import run_sweep, titled_conditions
-    from dmf.measure.trials import Saved, Trial
+    from dmf.plots.style import PLOT_SUFFIXES, save_figure
+    from dmf.plots.sweeps import plot_sweep
+    from dmf.sweep.pooling import choose_axes
+    from dmf.sweep.rows import Scorer
+    from dmf.sweep.runner import run_sweep, titled_conditions
+    from dmf.sweep.trials import Saved, Trial
     from dmf_cli.sweep_trials import Bench, StoppedError, simulated_trials
     from dmf_host.errors import ConnectionLostError
 

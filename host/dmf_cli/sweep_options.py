@@ -9,7 +9,7 @@ import typer
 from dmf.link.errors import DmfError
 
 if TYPE_CHECKING:
-    from dmf.files.models import Model
+    from dmf.network.model import Model
 
 MAX_VALUES = 10_000
 

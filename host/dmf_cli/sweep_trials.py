@@ -15,7 +15,7 @@ from dmf.link.channels import PAPER_CUTOFFS, band_limit
 from dmf.link.config import LinkConfig
 from dmf.link.errors import DmfError
 from dmf.link.simulator import Simulator
-from dmf.measure.trials import Simulated, Taken, Trial, grid
+from dmf.sweep.trials import Simulated, Taken, Trial, grid
 from dmf_cli.board_options import chosen_board
 from dmf_cli.signal_options import chosen_channel, chosen_esn0_db
 from dmf_host.board import Board

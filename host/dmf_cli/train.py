@@ -28,9 +28,9 @@ from dmf_cli.signal_options import (
 )
 
 if TYPE_CHECKING:
+    from dmf.dsp.arrays import FloatArray
     from dmf.learn.blocks import Blocks
     from dmf.learn.training import Trained
-    from dmf.link.arrays import FloatArray
     from dmf_host.board import Board
 
 app = typer.Typer()
@@ -160,7 +160,7 @@ def _progress(steps: Iterable[Step], count: int, label: str) -> Iterable[Step]:
 def _save(trained: "Trained", out: Path) -> None:
     from dmf.files.models import model_path, write_model
     from dmf.golden.geometry import broken_constraints
-    from dmf.learn.curves import final_ratio, write_curves
+    from dmf.plots.learning import final_ratio, write_curves
 
     model = trained.model
     path = model_path(out, model.kind)

@@ -8,7 +8,7 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from dmf.link.arrays import FloatArray, IntArray, RealArray
+from dmf.dsp.arrays import FloatArray, IntArray, RealArray
 from dmf.link.config import LinkConfig
 from dmf.link.errors import DmfError
 from dmf_host import daq3

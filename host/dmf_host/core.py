@@ -7,12 +7,12 @@ from typing import Any, Self
 
 import numpy as np
 
-from dmf.files.models import Model
+from dmf.dsp.arrays import ComplexArray, IntArray
 from dmf.golden.core.settings import QAM_ORDERS, Mode, evm_percent, symbol_scale
 from dmf.golden.formats import FEATURE_COUNT, FEEDBACK_TAPS
 from dmf.golden.geometry import broken_constraints
-from dmf.link.arrays import ComplexArray, IntArray
 from dmf.link.config import LinkConfig
+from dmf.network.model import Model
 from dmf_host import daq3
 from dmf_host.board import Board
 from dmf_host.errors import BoardError

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dmf.link.arrays import FloatArray, IntArray
+from dmf.dsp.arrays import FloatArray, IntArray
 from dmf.link.errors import DmfError
 
 ADC_DEVICE = "axi-ad9680-hpc"

@@ -5,8 +5,8 @@ import shutil
 from collections.abc import Iterator
 from importlib import metadata
 
-from dmf.files.models import Model
 from dmf.link.errors import DmfError, extra_advice
+from dmf.network.model import Model
 from dmf_host import daq3
 from dmf_host.board import Board
 from dmf_host.core import BUILD, CoreClient

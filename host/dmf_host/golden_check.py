@@ -7,13 +7,13 @@ that the core did. The network's input can be read back, so it alone is compared
 import numpy as np
 from scipy import fft
 
-from dmf.files.models import Model
+from dmf.dsp.arrays import ComplexArray
 from dmf.golden.core.receiver import Core
 from dmf.golden.core.settings import Settings, symbol_scale
 from dmf.golden.network import required
-from dmf.link.arrays import ComplexArray
 from dmf.link.frame import frame_symbols
 from dmf.measure.quality import evm_percent
+from dmf.network.model import Model
 from dmf_host import daq3
 from dmf_host.core import CoreClient
 from dmf_host.core_counts import settling_symbols

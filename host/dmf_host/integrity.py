@@ -9,7 +9,7 @@ import math
 import numpy as np
 from scipy import fft
 
-from dmf.link.arrays import ComplexArray, FloatArray, IntArray
+from dmf.dsp.arrays import ComplexArray, FloatArray, IntArray
 from dmf_host.daq3 import ADC_FULL_SCALE
 
 HEAD_SAMPLES = 256

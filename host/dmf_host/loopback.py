@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dmf.files.models import Model
 from dmf.link.errors import DmfError, NoFrameError
 from dmf.link.fec import Fec
 from dmf.link.transmitter import Loop
+from dmf.network.model import Model
 from dmf.receive.receiver import Receiver
 from dmf_host import daq3
 from dmf_host.board import Board

@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy import fft
 
-from dmf.link.arrays import FloatArray, IntArray
+from dmf.dsp.arrays import FloatArray, IntArray
 from dmf.link.config import LinkConfig
 from dmf.link.errors import DmfError
 from dmf_host import daq3
@@ -55,7 +55,7 @@ def to_working_rate(
     record: Callable[[int], IntArray], samples: int, step: float, link: LinkConfig
 ) -> FloatArray:
     """Record enough ADC codes, and undo exactly the change of rate that `fit_loop` made."""
-    from dmf.link.resample import resample
+    from dmf.dsp.resample import resample
 
     margin = math.ceil(_SETTLING_SAMPLES / min(step, 1))
     codes = record(math.ceil((samples + 2 * margin) * step)).astype(np.float32)

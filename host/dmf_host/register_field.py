@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from dmf.files.models import Model
+from dmf.network.model import Model
 
 WORD_BITS = 32
 WORD_BYTES = 4

@@ -10,7 +10,7 @@ import pytest
 from typer.testing import CliRunner
 
 import dmf
-from dmf.measure.workers import local_cluster
+from dmf.sweep.workers import local_cluster
 from dmf_cli.main import app
 from dmf_cli.sweep_options import numbers
 from dmf_host.virtual import Fault, VirtualBoard

@@ -6,10 +6,10 @@ from dmf import LinkConfig, NoFrameError, Simulator, band_limit, modulate
 from dmf.learn.blocks import band_basis, least_squared_evm, measure_block
 from dmf.learn.layers import as_tensor, branches
 from dmf.learn.losses import roughness, squared_evm
+from dmf.link.filters import windows
 from dmf.link.pulse import matched_taps
 from dmf.link.qam import random_symbols
-from dmf.measure.oracles import oracles
-from dmf.receive.pair import windows
+from dmf.sweep.oracles import oracles
 
 LINK = LinkConfig(qam=16)
 SENT = random_symbols(LINK, 10_000, np.random.default_rng(0))

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from dmf import DmfError, LinkConfig, Simulator
-from dmf.blas import one_blas_thread
+from dmf.dsp.blas import one_blas_thread
 from dmf.learn.gather import capture_blocks, simulate_blocks
 from dmf.learn.training import block_source
 

@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from dmf import DmfError, LinkConfig, NoFrameError, Simulator, band_limit, frame_symbols, modulate
+from dmf.dsp.resample import resample
 from dmf.files.samples import Capture
 from dmf.learn.sounding import sound_channel
-from dmf.link.resample import resample
 from dmf.receive.sync import Convention
 
 LINK = LinkConfig(qam=16, frame_symbols=4000)

@@ -3,13 +3,14 @@ import pytest
 import torch
 
 from dmf import DmfError, LinkConfig, Receiver, Simulator, band_limit, frame_symbols, modulate
-from dmf.files.models import Model, packaged_model
+from dmf.files.models import packaged_model
 from dmf.learn.gather import capture_blocks
 from dmf.learn.layers import standardiser
 from dmf.learn.paper import fit_paper
 from dmf.learn.training import block_count, block_source, train
 from dmf.link.channels import PAPER_CUTOFFS
-from dmf.measure.oracles import oracles
+from dmf.network.model import Model
+from dmf.sweep.oracles import oracles
 from dmf_host.board import Board
 from dmf_host.virtual import Fault, VirtualBoard
 

@@ -9,13 +9,13 @@ from hypothesis import strategies as st
 from scipy import signal
 
 import dmf
+from dmf.dsp.resample import Resampler, resample
 from dmf.link.channels import filter_loop
 from dmf.link.config import QAM_ORDERS
 from dmf.link.frame import frame_labels, prbs
 from dmf.link.optical import esn0_db_at
 from dmf.link.pulse import root_raised_cosine
 from dmf.link.qam import constellation
-from dmf.link.resample import Resampler, resample
 from dmf.link.slicer import nearest_labels
 from tests.bench import DAQ3_HZ, PAPER
 

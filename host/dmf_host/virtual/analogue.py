@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from dmf.link.arrays import FloatArray, IntArray
+from dmf.dsp.arrays import FloatArray, IntArray
 from dmf.link.config import DAQ3_RATE_HZ, LinkConfig
 from dmf.link.errors import DmfError
 from dmf.link.simulator import Simulator

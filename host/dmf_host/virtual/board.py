@@ -6,10 +6,10 @@ from socketserver import ThreadingTCPServer
 from typing import Self
 from xml.etree import ElementTree
 
-from dmf.files.models import Model
-from dmf.link.arrays import FloatArray
+from dmf.dsp.arrays import FloatArray
 from dmf.link.config import LinkConfig
 from dmf.link.errors import DmfError
+from dmf.network.model import Model
 from dmf_host import daq3
 from dmf_host.virtual.analogue import LOOP_GAIN_DB, AnaloguePath
 from dmf_host.virtual.context import context_xml

@@ -5,7 +5,7 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from dmf.link.arrays import IntArray
+from dmf.dsp.arrays import IntArray
 from dmf_host import daq3
 from dmf_host.virtual.analogue import AnaloguePath
 from dmf_host.virtual.context import OUTPUT_PEAK

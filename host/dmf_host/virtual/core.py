@@ -8,16 +8,16 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from dmf.files.models import Model
+from dmf.dsp.arrays import IntArray
 from dmf.golden.core.receiver import Core
 from dmf.golden.core.settings import QAM_ORDERS, Settings
 from dmf.golden.formats import BLOCK_SYMBOLS, FEEDBACK_TAPS, TAP
 from dmf.golden.network import required
 from dmf.golden.prbs_checker import PrbsChecker
-from dmf.link.arrays import IntArray
 from dmf.link.config import LinkConfig
 from dmf.link.frame import frame_symbols
 from dmf.link.pulse import modulate
+from dmf.network.model import Model
 from dmf_host import daq3
 from dmf_host.register_field import WORD_BITS, build_values
 from dmf_host.register_map import FIELDS

@@ -5,7 +5,7 @@ import os
 from dataclasses import dataclass
 from xml.etree.ElementTree import Element
 
-from dmf.link.arrays import IntArray
+from dmf.dsp.arrays import IntArray
 from dmf_host import daq3
 from dmf_host.virtual.context import attribute_values
 

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import numpy as np
 
+from dmf.dsp.arrays import ComplexArray, FloatArray
 from dmf.files.rates import stated_rate_hz
 from dmf.files.text import PathLike, damage_reported, read_text
 from dmf.files.times import TimeAxis
 from dmf.files.vectors import read_vectors
-from dmf.link.arrays import ComplexArray, FloatArray
 from dmf.link.config import LinkConfig
 from dmf.link.errors import DmfError
 

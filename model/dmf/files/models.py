@@ -1,49 +1,26 @@
 """Model files: safetensors that hold a float network, its integer twin and the link that they are for."""
 
-import hashlib
 import json
 import os
-from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from safetensors import SafetensorError, safe_open
-from safetensors.numpy import save
 
 from dmf.files.atomic import replacing
 from dmf.golden.formats import FEATURE_COUNT, FEEDBACK_TAPS
 from dmf.golden.network import IntegerNetwork
 from dmf.link.config import LinkConfig
 from dmf.link.errors import DmfError
-from dmf.receive.inference import Network
+from dmf.network.inference import Network
+from dmf.network.model import FORMAT_VERSION, METADATA_KEY, Model, checksum, serialise
 
-FORMAT_VERSION = 1
 KINDS = ("paper", "dmf")
 MAX_BYTES = 256 << 20
 PACKAGED = Path(__file__).parents[1] / "models"
-_METADATA_KEY = "dmf"
 _ADVICE = "Give a file that `dmf train` wrote."
-
-
-@dataclass(frozen=True, eq=False)
-class Model:
-    """`integer` is trained on the golden model's features. It is None if the hardware cannot serve `link`."""
-
-    kind: str
-    link: LinkConfig
-    network: Network
-    integer: IntegerNetwork | None = None
-
-    @cached_property
-    def digest(self) -> str:
-        """The SHA-256 of the file that `write_model` makes, in hexadecimal."""
-        return hashlib.sha256(_serialise(self)).hexdigest()
-
-    def fits(self, link: LinkConfig) -> bool:
-        """Whether its taps suit a single-band `link`. The constellation and the frame do not matter."""
-        return not link.bands and not self.link.pulse_differences(link)
 
 
 def model_path(folder: str | os.PathLike[str], kind: str) -> Path:
@@ -80,15 +57,15 @@ def model_for(link: LinkConfig, kind: str, source: Model | str | os.PathLike[str
 
 def write_model(path: str | os.PathLike[str], model: Model) -> None:
     with replacing(path) as scratch:
-        scratch.write_bytes(_serialise(model))
+        scratch.write_bytes(serialise(model))
 
 
 def read_model(path: str | os.PathLike[str]) -> Model:
     tensors, metadata = _load(Path(path))
-    if _METADATA_KEY not in metadata:
+    if METADATA_KEY not in metadata:
         raise DmfError(f"{path} holds tensors, but they are not a dmf model. {_ADVICE}")
     try:
-        description = json.loads(metadata[_METADATA_KEY])
+        description = json.loads(metadata[METADATA_KEY])
         if description["format_version"] <= FORMAT_VERSION:
             return _assemble(tensors, description)
     except (AttributeError, KeyError, TypeError, ValueError, DmfError) as error:
@@ -114,36 +91,8 @@ def _load(path: Path) -> tuple[dict[str, Any], dict[str, str]]:
         raise DmfError(f"{path} is cut short, or is not a safetensors file ({error}). {_ADVICE}") from error
 
 
-def _checksum(tensors: dict[str, Any]) -> str:
-    return hashlib.sha256(save(tensors)).hexdigest()
-
-
-def _serialise(model: Model) -> bytes:
-    network = model.network
-    tensors: dict[str, Any] = {
-        "float.feature_mean": np.ascontiguousarray(network.feature_mean, np.float64),
-        "float.feature_gain": np.ascontiguousarray(network.feature_gain, np.float64),
-    }
-    for n, (weights, biases) in enumerate(zip(network.weights, network.biases, strict=True)):
-        tensors[f"float.weights{n}"] = np.ascontiguousarray(weights, np.float32)
-        tensors[f"float.biases{n}"] = np.ascontiguousarray(biases, np.float32)
-    if network.basis is not None:
-        tensors["float.basis"] = np.ascontiguousarray(network.basis, np.float32)
-    codes, formats = model.integer.to_tensors() if model.integer else ({}, None)
-    tensors |= {f"integer.{name}": values for name, values in codes.items()}
-    description = {
-        "format_version": FORMAT_VERSION,
-        "kind": model.kind,
-        "link": model.link.to_dict(),
-        "layers": len(network.weights),
-        "integer": formats,
-        "checksum": _checksum(tensors),
-    }
-    return save(tensors, {_METADATA_KEY: json.dumps(description, sort_keys=True)})
-
-
 def _assemble(tensors: dict[str, Any], description: dict[str, Any]) -> Model:
-    if description["checksum"] != _checksum(tensors):
+    if description["checksum"] != checksum(tensors):
         raise ValueError("its weights do not match their checksum")
     kind, link, depth = description["kind"], LinkConfig.from_dict(description["link"]), description["layers"]
     if kind not in KINDS:

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.lib import format as npy_format
 from numpy.typing import DTypeLike
 
+from dmf.dsp.arrays import RealArray
 from dmf.files.atomic import replacing
 from dmf.files.samples import Column, array_columns, file_columns
 from dmf.files.text import PathLike, damage_reported
-from dmf.link.arrays import RealArray
 from dmf.link.errors import DmfError
 
 

@@ -10,10 +10,10 @@ from typing import Any
 
 import numpy as np
 
+from dmf.dsp.arrays import RealArray
 from dmf.files.atomic import replacing
 from dmf.files.samples import Capture, Sent, file_columns, require_real
 from dmf.files.text import PathLike, damage_reported, existing_file, read_text
-from dmf.link.arrays import RealArray
 from dmf.link.config import LinkConfig
 from dmf.link.errors import DmfError
 

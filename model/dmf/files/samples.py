@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dmf.link.arrays import ComplexArray, RealArray
+from dmf.dsp.arrays import ComplexArray, RealArray
 from dmf.link.config import LinkConfig
 from dmf.link.errors import DmfError
 

@@ -10,7 +10,7 @@ import numba
 import numpy as np
 from numba.cpython.unsafe import numbers
 
-from dmf.link.arrays import FloatArray, IntArray
+from dmf.dsp.arrays import FloatArray, IntArray
 
 _NEWLINE, _RETURN, _SPACE, _TAB, _QUOTE, _HASH, _PERCENT = b'\n\r \t"#%'
 _PLUS, _MINUS, _POINT, _COMMA, _ZERO, _LOWER_E = b"+-.,0e"

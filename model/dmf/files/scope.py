@@ -9,11 +9,11 @@ from threading import Lock
 
 import numpy as np
 
+from dmf.dsp.arrays import RealArray
 from dmf.files.rates import header_settings, stated_rate_hz
 from dmf.files.samples import MAX_CHANNELS, Capture, Column, require_real
 from dmf.files.table import EMPTY, Table
 from dmf.files.times import TimeAxis, axis_columns
-from dmf.link.arrays import RealArray
 from dmf.link.errors import DmfError
 
 _IN_MEMORY_BYTES = 1 << 22  # parsed samples beyond this go to a temporary file

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
+from dmf.dsp.arrays import ComplexArray, RealArray
 from dmf.files.text import PathLike
 from dmf.files.vectors import read_vectors
-from dmf.link.arrays import ComplexArray, RealArray
 from dmf.link.config import LinkConfig
 from dmf.link.errors import DmfError
 from dmf.link.qam import constellation, square_side

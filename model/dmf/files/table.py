@@ -10,10 +10,10 @@ from pathlib import Path
 
 import numpy as np
 
+from dmf.dsp.arrays import FloatArray, RealArray
 from dmf.files.layout import Layout
 from dmf.files.lines import MAX_LINE_BYTES, as_text, line_blocks
 from dmf.files.text import PathLike, open_utf8, read_text, split_cells, to_number
-from dmf.link.arrays import FloatArray, RealArray
 from dmf.link.errors import DmfError
 
 EMPTY = float(np.finfo(float).max)  # stands for an empty cell, as against one that says NaN

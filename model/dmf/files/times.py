@@ -6,8 +6,8 @@ from collections.abc import Callable
 
 import numpy as np
 
+from dmf.dsp.arrays import RealArray
 from dmf.files.rates import unit_seconds
-from dmf.link.arrays import RealArray
 from dmf.link.errors import DmfError
 
 TIME_TITLE = re.compile(r"(?<![a-z])(time|times|x-axis|seconds?)(?![a-z])|^(t|in s)(?![a-z0-9])")

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from dmf.dsp.arrays import RealArray
 from dmf.files.rates import header_settings
 from dmf.files.table import Table
 from dmf.files.text import PathLike, existing_file
 from dmf.files.times import is_count
 from dmf.files.variables import ARRAY_SUFFIXES, read_variables
-from dmf.link.arrays import RealArray
 from dmf.link.errors import DmfError
 
 MAX_VECTOR_BYTES = 500_000_000

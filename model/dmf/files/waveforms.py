@@ -5,13 +5,13 @@ from pathlib import Path
 
 import numpy as np
 
+from dmf.dsp.arrays import ComplexArray, FloatArray, RealArray
 from dmf.files.atomic import replacing
 from dmf.files.captures import RAW_SUFFIXES
 from dmf.files.npy import npy_writer
 from dmf.files.recordings import SIGMF_SUFFIXES, write_sigmf
 from dmf.files.samples import Sent
 from dmf.files.text import PathLike
-from dmf.link.arrays import ComplexArray, FloatArray, RealArray
 from dmf.link.config import LinkConfig
 from dmf.link.errors import DmfError
 

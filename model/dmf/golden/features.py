@@ -10,10 +10,10 @@ import math
 import numba
 import numpy as np
 
+from dmf.dsp.arrays import IntArray, RealArray
 from dmf.golden.formats import FEATURE, FEATURE_COUNT, LANES, SEGMENTS, Format, digitise, round_shift
 from dmf.golden.geometry import HEAD_WORDS, Geometry
 from dmf.golden.spectrum import BINS, LOG_FRACTION, bit_length, power_spectrum, spectral_sums
-from dmf.link.arrays import IntArray, RealArray
 from dmf.link.config import LinkConfig
 
 NAMES = (

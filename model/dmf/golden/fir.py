@@ -3,8 +3,8 @@
 import numba
 import numpy as np
 
+from dmf.dsp.arrays import IntArray
 from dmf.golden.formats import FIR_OUTPUT, SAMPLE, TAP, round_shift, saturate
-from dmf.link.arrays import IntArray
 
 FIR_SHIFT = SAMPLE.fraction + TAP.fraction - FIR_OUTPUT.fraction
 _OUTPUT_W = FIR_OUTPUT.width

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numba.extending import register_jitable
 
-from dmf.link.arrays import FloatArray, IntArray, RealArray
+from dmf.dsp.arrays import FloatArray, IntArray, RealArray
 
 LANES = 4  # samples in each clock
 FEEDBACK_TAPS = 6

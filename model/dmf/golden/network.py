@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from dmf.dsp.arrays import IntArray
 from dmf.golden.formats import FEATURE, FEATURE_COUNT, FEEDBACK, FEEDBACK_TAPS, TAP, Format
 from dmf.golden.geometry import check_link
-from dmf.link.arrays import IntArray
 from dmf.link.config import LinkConfig
 from dmf.link.errors import DmfError
 

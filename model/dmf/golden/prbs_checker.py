@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dmf.link.arrays import IntArray
+from dmf.dsp.arrays import IntArray
 from dmf.link.config import LinkConfig
 from dmf.link.frame import frame_labels
 

@@ -3,8 +3,8 @@
 import numba
 import numpy as np
 
+from dmf.dsp.arrays import IntArray
 from dmf.golden.formats import Format, round_shift, saturate
-from dmf.link.arrays import IntArray
 
 FFT_STAGES = 10
 FFT_POINTS = 1 << FFT_STAGES

@@ -10,16 +10,17 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from dmf.blas import one_blas_thread
+from dmf.dsp.arrays import ComplexArray, FloatArray, RealArray
+from dmf.dsp.blas import one_blas_thread
+from dmf.dsp.fir import filter_pair
 from dmf.golden.features import features_of
 from dmf.golden.formats import FEATURE, FEEDBACK_TAPS
 from dmf.golden.geometry import broken_constraints
-from dmf.link.arrays import ComplexArray, FloatArray, RealArray
 from dmf.link.config import LinkConfig
 from dmf.link.errors import NoFrameError
+from dmf.link.filters import clean, taps_at
 from dmf.link.pulse import matched_taps
-from dmf.receive.features import extract_features
-from dmf.receive.pair import clean, filter_pair, taps_at
+from dmf.network.features import extract_features
 from dmf.receive.sync import CERTAIN, Convention, exact_start, matches
 
 _SPARE_DIMENSIONS = 12  # beyond the band's time-bandwidth product, by when its eigenvalues are 60 dB down

@@ -6,8 +6,8 @@ from functools import cache
 
 import numpy as np
 
+from dmf.dsp.arrays import FloatArray, RealArray
 from dmf.learn.families import paper_band_limit, trained_family
-from dmf.link.arrays import FloatArray, RealArray
 from dmf.link.channels import filter_loop
 from dmf.link.config import LinkConfig
 from dmf.link.errors import DmfError

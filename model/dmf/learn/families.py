@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import signal
 
-from dmf.link.arrays import ComplexArray, FloatArray
+from dmf.dsp.arrays import ComplexArray, FloatArray
 from dmf.link.channels import PAPER_CUTOFFS, low_pass
 from dmf.link.config import LinkConfig
 

@@ -10,7 +10,7 @@ from joblib import cpu_count
 from safetensors import SafetensorError
 from safetensors.numpy import load, save
 
-from dmf.blas import one_blas_thread
+from dmf.dsp.blas import one_blas_thread
 from dmf.files.atomic import replacing
 from dmf.golden.formats import BLOCK_SYMBOLS
 from dmf.learn.blocks import Blocks, measure_block

@@ -10,8 +10,8 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor, nn
 
-from dmf.link.arrays import ComplexArray, FloatArray
-from dmf.receive.inference import Network
+from dmf.dsp.arrays import ComplexArray, FloatArray
+from dmf.network.inference import Network
 
 _CONSTANT = 1e-6  # a feature that varies by less than this share of its size varies only by rounding
 

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 import torch
 
+from dmf.dsp.arrays import FloatArray
 from dmf.learn.blocks import Blocks, band_basis, least_squared_evm
 from dmf.learn.layers import Fit, as_tensor, branches, dense_stack, repeatable, stack_arrays, standardiser
 from dmf.learn.losses import roughness, squared_evm
 from dmf.learn.progress import Progress, unseen
-from dmf.link.arrays import FloatArray
 from dmf.link.config import LinkConfig
 from dmf.link.pulse import matched_taps
 

@@ -10,12 +10,12 @@ import torch
 from torch import Tensor, nn
 from torch.optim.lr_scheduler import LambdaLR
 
+from dmf.dsp.arrays import FloatArray
 from dmf.golden.formats import FEEDBACK_TAPS
 from dmf.learn.blocks import Blocks, band_basis, least_squared_evm
 from dmf.learn.layers import Fit, as_tensor, branches, dense_stack, repeatable, stack_arrays, standardiser
 from dmf.learn.losses import squared_evm
 from dmf.learn.progress import Progress, unseen
-from dmf.link.arrays import FloatArray
 from dmf.link.config import LinkConfig
 from dmf.link.pulse import matched_taps
 

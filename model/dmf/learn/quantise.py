@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from dmf.dsp.arrays import ComplexArray, FloatArray
 from dmf.golden.formats import FEATURE, FEEDBACK_TAPS, TAP, Format
 from dmf.golden.network import BASIS, BIAS_W, MAX_WIDTH, STANDARDISE_GAIN_BITS, IntegerNetwork, Layer
-from dmf.link.arrays import ComplexArray, FloatArray
 
 HEADROOM = 2  # activations saturate at no less than this many times the largest seen in training
 TOLERANCE = 5e-4  # RMS error that rounding a layer's weights may add, over the RMS of the layer's sums

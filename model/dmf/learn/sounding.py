@@ -3,15 +3,15 @@
 import numpy as np
 from scipy import linalg, signal
 
+from dmf.dsp.arrays import ComplexArray, FloatArray
+from dmf.dsp.fir import filter_pair
+from dmf.dsp.resample import resample
 from dmf.files.samples import Capture
-from dmf.link.arrays import ComplexArray, FloatArray
 from dmf.link.config import LinkConfig
 from dmf.link.errors import DmfError, NoFrameError
 from dmf.link.frame import frame_symbols
 from dmf.link.pulse import matched_taps, modulate
-from dmf.link.resample import resample
 from dmf.receive.intake import head_samples
-from dmf.receive.pair import filter_pair
 from dmf.receive.sync import CERTAIN, conventions, matches, place_in_loop
 
 FEWEST_SYMBOLS = 1000

@@ -6,8 +6,8 @@ from functools import partial
 
 import numpy as np
 
-from dmf.blas import one_blas_thread
-from dmf.files.models import Model
+from dmf.dsp.arrays import FloatArray
+from dmf.dsp.blas import one_blas_thread
 from dmf.golden.formats import BLOCK_SYMBOLS
 from dmf.golden.network import IntegerNetwork
 from dmf.learn.blocks import Blocks, band_basis
@@ -18,11 +18,11 @@ from dmf.learn.paper import fit_paper
 from dmf.learn.predictor import fit_predictor
 from dmf.learn.progress import Progress, labelled, unseen
 from dmf.learn.quantise import quantise
-from dmf.link.arrays import FloatArray
 from dmf.link.config import LinkConfig
 from dmf.link.errors import DmfError
 from dmf.link.pulse import matched_taps
-from dmf.receive.inference import INPUT_LIMIT, Network
+from dmf.network.inference import INPUT_LIMIT, Network
+from dmf.network.model import Model
 
 FEWEST_BLOCKS = 50
 MOST_MOMENT_BYTES = 1 << 30

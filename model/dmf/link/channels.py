@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from dmf.link.arrays import FloatArray
+from dmf.dsp.arrays import FloatArray
 from dmf.link.config import LinkConfig
 from dmf.link.errors import DmfError
 

@@ -4,7 +4,7 @@ from hashlib import shake_128
 
 import numpy as np
 
-from dmf.link.arrays import ComplexArray, IntArray
+from dmf.dsp.arrays import ComplexArray, IntArray
 from dmf.link.config import LinkConfig
 from dmf.link.qam import constellation
 from dmf.link.slicer import nearest_labels

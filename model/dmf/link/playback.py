@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from dmf.link.arrays import FloatArray
+from dmf.dsp.arrays import FloatArray
 from dmf.link.errors import DmfError
 from dmf.link.frame import frame_symbols
 from dmf.link.pulse import modulate
@@ -73,7 +73,7 @@ class Playback:
         step = band.working_rate_hz / self.rate_hz * (1 + 1e-6 * self._simulator.clock_ppm)
         resampler = None
         if not math.isclose(step, 1, rel_tol=1e-11):
-            from dmf.link.resample import Resampler
+            from dmf.dsp.resample import Resampler
 
             resampler = Resampler(step, band.band_edges_hz[1] / band.working_rate_hz)
         taken, piece, held = 0, math.ceil(size * step) + 1024, loop[:0]

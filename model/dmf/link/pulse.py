@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from dmf.link.arrays import ComplexArray, FloatArray
+from dmf.dsp.arrays import ComplexArray, FloatArray
 from dmf.link.config import LinkConfig
 
 

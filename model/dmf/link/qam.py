@@ -4,7 +4,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from dmf.link.arrays import ComplexArray, IntArray
+from dmf.dsp.arrays import ComplexArray, IntArray
 from dmf.link.config import LinkConfig
 
 

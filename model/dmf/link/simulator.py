@@ -6,7 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
-from dmf.link.arrays import FloatArray, RealArray
+from dmf.dsp.arrays import FloatArray, RealArray
 from dmf.link.channels import filter_loop
 from dmf.link.config import LinkConfig
 from dmf.link.errors import DmfError
@@ -66,7 +66,7 @@ class Simulator:
         return capture
 
     def _offset_clock(self, loop: FloatArray, samples: int) -> FloatArray:
-        from dmf.link.resample import resample
+        from dmf.dsp.resample import resample
 
         step = 1 + self.clock_ppm * 1e-6
         band = self.link.band_edges_hz[1] / self.link.working_rate_hz

@@ -3,7 +3,7 @@
 import numba
 import numpy as np
 
-from dmf.link.arrays import ComplexArray, FloatArray, IntArray
+from dmf.dsp.arrays import ComplexArray, FloatArray, IntArray
 from dmf.link.config import LinkConfig
 from dmf.link.qam import constellation, square_side
 

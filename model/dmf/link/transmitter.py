@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dmf.link.arrays import ComplexArray, FloatArray
+from dmf.dsp.arrays import ComplexArray, FloatArray
 from dmf.link.config import LinkConfig
 from dmf.link.errors import DmfError
 from dmf.link.frame import frame_symbols
@@ -52,7 +52,7 @@ def retimed(link: LinkConfig, taps: FloatArray, rate_hz: float) -> FloatArray:
     step = link.working_rate_hz / rate_hz
     if len(taps) == 1 or math.isclose(step, 1, rel_tol=1e-9):
         return taps
-    from dmf.link.resample import resample
+    from dmf.dsp.resample import resample
 
     padded = np.pad(taps, math.ceil(64 * max(step, 1)))
     return step * resample(padded, step, link.band_edges_hz[1] / link.working_rate_hz)

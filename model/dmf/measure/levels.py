@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dmf.link.arrays import FloatArray, RealArray
+from dmf.dsp.arrays import FloatArray, RealArray
 
 SPECTRUM_SAMPLES = 1 << 21
 _FEWEST_CLIPPED = 5

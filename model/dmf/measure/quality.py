@@ -6,7 +6,7 @@ from dataclasses import astuple, dataclass
 import numba
 import numpy as np
 
-from dmf.link.arrays import ComplexArray
+from dmf.dsp.arrays import ComplexArray
 from dmf.link.config import LinkConfig
 from dmf.link.qam import constellation
 from dmf.link.slicer import nearest_labels

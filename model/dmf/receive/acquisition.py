@@ -5,17 +5,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from dmf.dsp.arrays import ComplexArray
+from dmf.dsp.resample import interpolate
 from dmf.golden.formats import FEEDBACK_TAPS
-from dmf.link.arrays import ComplexArray
 from dmf.link.config import LinkConfig
+from dmf.link.filters import link_interpolator
 from dmf.link.pulse import matched_taps
-from dmf.link.resample import interpolate
 from dmf.link.slicer import nearest_points
 from dmf.receive.blocks import LOG
 from dmf.receive.decisions import BLOCK
 from dmf.receive.equaliser import Equaliser, closed_eye_error
 from dmf.receive.fitting import Fit, TapSpace, fit, past_symbols
-from dmf.receive.pair import link_interpolator
 from dmf.receive.steady import Steady, delayed, sampled
 from dmf.receive.sync import Convention
 from dmf.receive.tape import Tape

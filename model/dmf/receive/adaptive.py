@@ -3,10 +3,10 @@
 import math
 from dataclasses import dataclass
 
-from dmf.files.models import Model
 from dmf.golden.formats import FEEDBACK_TAPS
 from dmf.link.config import LinkConfig
 from dmf.link.errors import NoFrameError
+from dmf.network.model import Model
 from dmf.receive.acquisition import FRAME_BLOCKS, Acquisition, Lock
 from dmf.receive.decisions import BLOCK
 from dmf.receive.fitting import tap_space

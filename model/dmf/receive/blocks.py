@@ -5,10 +5,10 @@ import math
 import numba
 import numpy as np
 
-from dmf.link.arrays import ComplexArray, FloatArray, IntArray, RealArray
-from dmf.link.simd import LANES
+from dmf.dsp.arrays import ComplexArray, FloatArray, IntArray, RealArray
+from dmf.dsp.fir import filter_symbols
+from dmf.dsp.simd import LANES
 from dmf.receive.decisions import BLOCK, FAST_MATH, decide_any, decide_square, measure, mend
-from dmf.receive.pair import filter_symbols
 
 BAD_BLOCKS = 4  # this many in a row mean that lock is lost
 TAIL = 24  # a burst that shows in one block may have begun this near the end of the one before

@@ -3,7 +3,7 @@
 import numba
 import numpy as np
 
-from dmf.link.arrays import ComplexArray
+from dmf.dsp.arrays import ComplexArray
 
 _SURVIVORS = 8
 _LABEL_BITS = 10

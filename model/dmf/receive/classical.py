@@ -10,8 +10,8 @@ from dataclasses import dataclass
 import numba
 import numpy as np
 
+from dmf.dsp.arrays import ComplexArray
 from dmf.golden.formats import FEEDBACK_TAPS
-from dmf.link.arrays import ComplexArray
 from dmf.link.config import LinkConfig
 from dmf.link.pulse import matched_taps
 from dmf.link.qam import constellation

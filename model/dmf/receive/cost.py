@@ -2,8 +2,8 @@
 
 from dmf.golden.formats import FEEDBACK_TAPS
 from dmf.link.config import LinkConfig
+from dmf.link.filters import low_pass_taps
 from dmf.receive.classical import weight_count
-from dmf.receive.pair import low_pass_taps
 
 
 def multiplies_per_symbol(link: LinkConfig, kind: str) -> int:

@@ -5,9 +5,9 @@ import math
 import numba
 import numpy as np
 
+from dmf.dsp.arrays import ComplexArray
+from dmf.dsp.simd import LANES, add, first_pair, load, multiply_add, spread, store
 from dmf.golden.formats import FEEDBACK_TAPS
-from dmf.link.arrays import ComplexArray
-from dmf.link.simd import LANES, add, first_pair, load, multiply_add, spread, store
 from dmf.link.slicer import nearest_label
 from dmf.receive.bursts import likeliest_symbols
 

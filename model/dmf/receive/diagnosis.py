@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dmf.link.arrays import ComplexArray, FloatArray
+from dmf.dsp.arrays import ComplexArray, FloatArray
 from dmf.link.config import LinkConfig
 from dmf.link.errors import NoFrameError
 from dmf.link.qam import constellation

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from dmf.link.arrays import ComplexArray
+from dmf.dsp.arrays import ComplexArray
 from dmf.link.config import LinkConfig
 from dmf.link.qam import constellation
 

@@ -6,8 +6,8 @@ from functools import lru_cache
 
 import numpy as np
 
+from dmf.dsp.arrays import ComplexArray, FloatArray
 from dmf.golden.formats import FEEDBACK_TAPS
-from dmf.link.arrays import ComplexArray, FloatArray
 from dmf.link.config import LinkConfig
 from dmf.link.pulse import matched_taps
 from dmf.receive.equaliser import Equaliser

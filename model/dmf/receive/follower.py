@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
+from dmf.dsp.arrays import ComplexArray
 from dmf.golden.formats import FEEDBACK_TAPS
-from dmf.link.arrays import ComplexArray
 from dmf.link.slicer import nearest_points
 from dmf.receive.acquisition import JOLT, LEAST_ERROR, Acquisition, Lock
 from dmf.receive.blocks import BAD_BLOCKS

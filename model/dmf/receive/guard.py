@@ -5,17 +5,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from dmf.files.models import Model
 from dmf.golden.formats import BLOCK_SYMBOLS, FEEDBACK_TAPS
 from dmf.link.errors import NoFrameError
+from dmf.link.filters import clean
 from dmf.measure.quality import evm_percent
+from dmf.network.features import extract_features
+from dmf.network.inference import predict
+from dmf.network.model import Model
 from dmf.receive.acquisition import FRAME_BLOCKS, TRIAL_BLOCKS, Acquisition, Lock
 from dmf.receive.decisions import BLOCK
 from dmf.receive.equaliser import Equaliser, closed_eye_error
-from dmf.receive.features import extract_features
-from dmf.receive.inference import predict
 from dmf.receive.known import constellation_name, other_orders
-from dmf.receive.pair import clean
 from dmf.receive.sync import CERTAIN
 
 _TRIES = 4  # starting points that may fail before the eye counts as closed

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from dmf.link.arrays import ComplexArray
+from dmf.dsp.arrays import ComplexArray
 from dmf.link.config import LinkConfig
 from dmf.link.slicer import nearest_points
 from dmf.receive.blocks import BAD_BLOCKS

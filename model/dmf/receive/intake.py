@@ -5,11 +5,11 @@ from collections.abc import Callable
 
 import numpy as np
 
+from dmf.dsp.arrays import FloatArray
+from dmf.dsp.resample import resample
 from dmf.files.samples import CHUNK_SAMPLES, Capture
-from dmf.link.arrays import FloatArray
 from dmf.link.config import LinkConfig
 from dmf.link.errors import DmfError, NoFrameError
-from dmf.link.resample import resample
 from dmf.receive.known import Known
 from dmf.receive.reception import Reception
 from dmf.receive.search import FEWEST_FOLLOWING

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dmf.link.arrays import ComplexArray
+from dmf.dsp.arrays import ComplexArray
 from dmf.link.config import QAM_ORDERS, LinkConfig
 from dmf.link.errors import DmfError
 from dmf.link.qam import constellation

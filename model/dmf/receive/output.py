@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dmf.link.arrays import ComplexArray
+from dmf.dsp.arrays import ComplexArray
 from dmf.link.config import LinkConfig
 from dmf.receive.known import Known
 from dmf.receive.scoreboard import Scoreboard

@@ -4,18 +4,19 @@ from collections.abc import Callable
 
 import numpy as np
 
-from dmf.files.models import Model
+from dmf.dsp.arrays import ComplexArray, FloatArray
+from dmf.dsp.fir import filter_pair
 from dmf.golden.formats import BLOCK_SYMBOLS
-from dmf.link.arrays import ComplexArray, FloatArray
 from dmf.link.config import LinkConfig
+from dmf.link.filters import clean, low_pass_taps, taps_at
 from dmf.link.pulse import matched_taps
 from dmf.measure.quality import evm_percent, unbiasing_gain
+from dmf.network.features import extract_features
+from dmf.network.inference import predict
+from dmf.network.model import Model
 from dmf.receive.diagnosis import check_payload
-from dmf.receive.features import extract_features
-from dmf.receive.inference import predict
 from dmf.receive.known import Known
 from dmf.receive.output import Output
-from dmf.receive.pair import clean, filter_pair, low_pass_taps, taps_at
 from dmf.receive.search import Search
 from dmf.receive.sync import exact_start
 from dmf.receive.tape import Tape, Waiting

@@ -2,14 +2,14 @@
 
 import numpy as np
 
-from dmf.files.models import Model
+from dmf.dsp.arrays import ComplexArray, RealArray
 from dmf.golden.features import features_of
 from dmf.golden.fir import filter_symbols
 from dmf.golden.formats import CONVERTER_RMS, TAP, convert
 from dmf.golden.geometry import check_link
 from dmf.golden.network import required
-from dmf.link.arrays import ComplexArray, RealArray
 from dmf.link.config import LinkConfig
+from dmf.network.model import Model
 
 
 def predict_taps(model: Model, block: RealArray) -> ComplexArray:

@@ -9,12 +9,13 @@ from numbers import Integral
 import numpy as np
 from numpy.typing import ArrayLike
 
-from dmf.files.models import Model, model_for, packaged_model
+from dmf.dsp.arrays import ComplexArray
+from dmf.files.models import model_for, packaged_model
 from dmf.files.samples import CHUNK_SAMPLES, Capture
-from dmf.link.arrays import ComplexArray
 from dmf.link.config import LinkConfig
 from dmf.link.errors import DmfError
 from dmf.link.frame import frame_symbols
+from dmf.network.model import Model
 from dmf.receive.intake import carrying_channel, first_in_loop
 from dmf.receive.known import FEWEST_KNOWN, Known, scaled_known
 from dmf.receive.reception import Reception
@@ -156,7 +157,7 @@ class Receiver:
 
             return partial(classical.run, link, self.kind)
         if self.fixed and model:
-            from dmf.receive import core_fixed
+            from dmf.engines.fixed import engine as core_fixed
 
             return partial(core_fixed.run, link, model)
         from dmf.receive import adaptive

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from dmf.link.arrays import ComplexArray
+from dmf.dsp.arrays import ComplexArray
 from dmf.link.config import LinkConfig
 from dmf.measure import quality
 from dmf.receive.known import constellation_name
@@ -53,6 +53,6 @@ class Reception(Score):
         return "\n".join(f"{name:10}{text}" for name, text in rows)
 
     def plot(self) -> "Figure":
-        from dmf.measure.plots import plot_reception
+        from dmf.plots.signals import plot_reception
 
         return plot_reception(self)

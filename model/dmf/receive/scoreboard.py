@@ -5,7 +5,7 @@ from typing import Literal
 
 import numpy as np
 
-from dmf.link.arrays import ComplexArray, IntArray
+from dmf.dsp.arrays import ComplexArray, IntArray
 from dmf.link.config import LinkConfig
 from dmf.link.qam import constellation
 from dmf.link.slicer import nearest_labels

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from dmf.link.arrays import FloatArray
+from dmf.dsp.arrays import FloatArray
 from dmf.link.config import LinkConfig
 from dmf.link.errors import NoFrameError
 from dmf.receive.diagnosis import likely_cause

@@ -4,11 +4,11 @@ import math
 
 import numpy as np
 
-from dmf.link.arrays import ComplexArray, FloatArray
+from dmf.dsp.arrays import ComplexArray, FloatArray
+from dmf.dsp.resample import interpolate
 from dmf.link.config import LinkConfig
-from dmf.link.resample import interpolate
+from dmf.link.filters import link_interpolator, windows
 from dmf.receive.decisions import BLOCK
-from dmf.receive.pair import link_interpolator, windows
 from dmf.receive.tape import Tape
 
 MAX_DELAY_SYMBOLS = 3

@@ -6,11 +6,11 @@ from dataclasses import asdict
 
 import numpy as np
 
-from dmf.blas import one_blas_thread
-from dmf.link.arrays import ComplexArray, RealArray
+from dmf.dsp.arrays import ComplexArray, RealArray
+from dmf.dsp.blas import one_blas_thread
+from dmf.dsp.resample import Resampler
 from dmf.link.config import LinkConfig
 from dmf.link.errors import DmfError, NoFrameError
-from dmf.link.resample import Resampler
 from dmf.receive.known import Known
 from dmf.receive.output import Output
 from dmf.receive.reception import Reception

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from dmf.link.arrays import ComplexArray, FloatArray, IntArray
+from dmf.dsp.arrays import ComplexArray, FloatArray, IntArray
+from dmf.dsp.fir import filter_pair
+from dmf.dsp.transforms import fast_size
 from dmf.link.config import LinkConfig
 from dmf.link.pulse import matched_taps
-from dmf.receive.pair import filter_pair
-from dmf.receive.transforms import fast_size
 
 # A match's surprise is -ln of the chance that unrelated symbols would correlate so well at one place.
 CERTAIN = 27.0

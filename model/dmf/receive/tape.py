@@ -7,7 +7,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from dmf.link.arrays import FloatArray, RealArray
+from dmf.dsp.arrays import FloatArray, RealArray
 
 Result = TypeVar("Result")
 # A receiver is a generator that pauses whenever it needs samples that have not come. It asks for them by

@@ -9,14 +9,14 @@ from functools import cached_property
 
 import numpy as np
 
+from dmf.dsp.arrays import ComplexArray, RealArray
 from dmf.golden.formats import FEEDBACK_TAPS
-from dmf.link.arrays import ComplexArray, RealArray
 from dmf.link.config import LinkConfig
+from dmf.link.filters import tap_bank
 from dmf.link.qam import constellation, square_side
 from dmf.receive.blocks import LOG, MAX_CLOCK_OFFSET, STATE, TAIL, run_blocks
 from dmf.receive.decisions import BLOCK
 from dmf.receive.equaliser import Equaliser, closed_eye_error
-from dmf.receive.pair import tap_bank
 from dmf.receive.sync import Convention
 from dmf.receive.tape import Tape
 

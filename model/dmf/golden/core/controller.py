@@ -7,6 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from dmf.dsp.arrays import IntArray
 from dmf.golden.core import dimensions as d
 from dmf.golden.core import guard
 from dmf.golden.core.detector import Detection
@@ -14,7 +15,6 @@ from dmf.golden.core.settings import Mode, Settings, Source
 from dmf.golden.core.state import ADOPT, ANCHOR, LOCKED
 from dmf.golden.core.tracker import Tracker
 from dmf.golden.formats import FEEDBACK_TAPS, TAP
-from dmf.link.arrays import IntArray
 from dmf.link.config import LinkConfig
 from dmf.link.pulse import matched_taps
 

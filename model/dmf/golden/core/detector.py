@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numba
 import numpy as np
 
+from dmf.dsp.arrays import IntArray
 from dmf.golden.core import dimensions as d
 from dmf.golden.formats import LANES, saturate
-from dmf.link.arrays import IntArray
 from dmf.link.config import LinkConfig
 
 _TILE_WORDS = 2048  # correlated at once, to stay in the processor's cache

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from dmf.dsp.arrays import IntArray
 from dmf.golden.formats import CONVERTER_RMS, FEEDBACK_TAPS, LANES
 from dmf.golden.geometry import PREAMBLE_SYMBOLS, Geometry
-from dmf.link.arrays import IntArray
 from dmf.link.config import LinkConfig
 from dmf.link.pulse import matched_taps
 

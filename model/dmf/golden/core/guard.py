@@ -8,9 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
+from dmf.dsp.arrays import IntArray
 from dmf.golden.core import dimensions as d
 from dmf.golden.formats import FEEDBACK, FEEDBACK_TAPS, TAP, round_shift
-from dmf.link.arrays import IntArray
 
 _GAIN_FRACTION = TAP.width - 1 - d.GUARD_GAIN_LOG
 _QUOTIENT_FRACTION = d.QUOTIENT_W - d.GUARD_GAIN_LOG

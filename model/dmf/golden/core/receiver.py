@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from dmf.dsp.arrays import IntArray
 from dmf.golden.core import dimensions as d
 from dmf.golden.core.controller import Controller
 from dmf.golden.core.detector import Detection, Detector
@@ -18,11 +19,10 @@ from dmf.golden.core.tracker import Tracker
 from dmf.golden.features import block_features
 from dmf.golden.formats import FEATURE_COUNT, LANES
 from dmf.golden.network import required
-from dmf.link.arrays import IntArray
 from dmf.link.config import LinkConfig
 
 if TYPE_CHECKING:
-    from dmf.files.models import Model
+    from dmf.network.model import Model
 
 _PIECE_SAMPLES = 1 << 18
 

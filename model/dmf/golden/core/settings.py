@@ -6,8 +6,8 @@ from enum import IntEnum
 
 import numpy as np
 
+from dmf.dsp.arrays import ComplexArray, IntArray
 from dmf.golden.core import dimensions as d
-from dmf.link.arrays import ComplexArray, IntArray
 from dmf.link.config import LinkConfig
 from dmf.link.errors import DmfError
 from dmf.link.frame import frame_symbols

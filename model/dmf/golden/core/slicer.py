@@ -4,10 +4,10 @@ from typing import Any
 
 import numba
 
+from dmf.dsp.arrays import IntArray
 from dmf.golden.core import dimensions as d
 from dmf.golden.core.state import LOCKED
 from dmf.golden.formats import FEEDBACK, FEEDBACK_TAPS, saturate
-from dmf.link.arrays import IntArray
 
 _TAIL_SHIFT = FEEDBACK.fraction - d.LEVEL_SHIFT
 

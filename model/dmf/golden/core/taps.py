@@ -3,9 +3,9 @@
 import numba
 import numpy as np
 
+from dmf.dsp.arrays import IntArray
 from dmf.golden.core import dimensions as d
 from dmf.golden.formats import TAP
-from dmf.link.arrays import IntArray
 
 _SPARE_BITS = 32 - TAP.width - d.TAP_EXTRA
 

@@ -5,6 +5,7 @@ from typing import Any
 import numba
 import numpy as np
 
+from dmf.dsp.arrays import IntArray
 from dmf.golden.core import dimensions as d
 from dmf.golden.core.slicer import slice_block
 from dmf.golden.core.state import (
@@ -21,7 +22,6 @@ from dmf.golden.core.state import (
 from dmf.golden.core.taps import interpolate, refine
 from dmf.golden.fir import filter_symbol
 from dmf.golden.formats import FEEDBACK, FEEDBACK_TAPS, LANES, round_shift, saturate
-from dmf.link.arrays import IntArray
 
 _FEEDBACK_W = FEEDBACK.width + d.FEEDBACK_EXTRA
 

@@ -1,0 +1,1 @@
+"""The default receiver: how it finds an equaliser at a preamble."""

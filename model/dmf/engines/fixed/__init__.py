@@ -1,0 +1,1 @@
+"""The default receiver with --fixed: the golden model of the hardware."""

@@ -1,0 +1,63 @@
+"""A link's receive filters: the paper's low-pass, each symbol's window, and taps at a fractional timing."""
+
+import math
+from functools import lru_cache
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from dmf.dsp.arrays import ComplexArray, FloatArray, RealArray
+from dmf.dsp.fir import convolve_centred
+from dmf.dsp.resample import PHASES, interpolator
+from dmf.dsp.simd import LANES
+from dmf.link.channels import low_pass
+from dmf.link.config import LinkConfig
+
+LOW_PASS_BANDWIDTHS = 1.2
+_TIMINGS = 3072  # for each symbol, in a bank: rounding to them leaves an error 70 dB down
+
+
+def low_pass_taps(link: LinkConfig) -> FloatArray:
+    """The paper's 101 taps at 1.2 times the bandwidth."""
+    return low_pass(LOW_PASS_BANDWIDTHS * link.bandwidth_hz, link.working_rate_hz)
+
+
+def clean(link: LinkConfig, samples: RealArray) -> FloatArray:
+    """The samples with their mean removed and low-passed, as float32, with no delay."""
+    return convolve_centred(samples, low_pass_taps(link))
+
+
+def windows(link: LinkConfig, samples: RealArray, start: int, count: int) -> RealArray:
+    """A view of shape (count, tap_count): the samples under the taps for each symbol that fits."""
+    return sliding_window_view(samples[start:], link.tap_count)[:: link.samples_per_symbol][:count]
+
+
+def link_interpolator(link: LinkConfig) -> FloatArray:
+    return interpolator(link.band_edges_hz[1] / link.working_rate_hz)
+
+
+def taps_at(link: LinkConfig, taps: ComplexArray, start: float) -> tuple[ComplexArray, int]:
+    """Slightly longer taps and a whole start that together act as `taps` would at a fractional start."""
+    table = link_interpolator(link)
+    row = table[round(start % 1 * PHASES)]
+    return np.convolve(taps, row), math.floor(start) + 1 - len(row) // 2
+
+
+def tap_bank(link: LinkConfig, taps: ComplexArray) -> tuple[FloatArray, int]:
+    """`taps_at` for even steps from 0 to 1 sample, and the samples by which those taps start early.
+
+    The shape is (steps + 1, 2, a multiple of 8): each row is what `filter_symbols` takes.
+    """
+    table = _fine_interpolator(link)
+    reach = table.shape[1]
+    padded = np.zeros((2, -(-(len(taps) + reach - 1) // LANES) * LANES + reach - 1), np.float32)
+    padded[:, reach - 1 :][:, : len(taps)] = taps.real, taps.imag
+    shifts = sliding_window_view(padded, reach, axis=1)[..., ::-1].reshape(-1, reach)
+    return (table @ shifts.T).reshape(len(table), 2, -1), reach // 2 - 1
+
+
+@lru_cache(maxsize=64)
+def _fine_interpolator(link: LinkConfig) -> FloatArray:
+    table = link_interpolator(link)
+    rows = np.linspace(0, PHASES, PHASES * math.ceil(_TIMINGS / PHASES / link.samples_per_symbol) + 1)
+    return np.column_stack([np.interp(rows, range(len(table)), tap) for tap in table.T]).astype(np.float32)

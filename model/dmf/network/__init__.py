@@ -1,0 +1,1 @@
+"""The blind features, and the network that turns them into taps."""

@@ -1,0 +1,138 @@
+"""A sweep's rows as curves of EVM and BER."""
+
+import math
+from collections.abc import Sequence
+from itertools import cycle
+from typing import Any
+
+import numpy as np
+from matplotlib import colormaps
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from dmf.files.results import Row
+from dmf.link.fec import Fec
+from dmf.measure.confidence import ber_bounds
+from dmf.plots.style import GREY, INK, PALETTE, RECEIVER_COLOURS, literal, styled
+from dmf.sweep.pooling import Pooled, cell_number, grouped, pool
+
+AXIS_LABELS = {
+    "cutoff": "Cutoff (share of the bandwidth)",
+    "channel_cutoff_hz": "Channel's cutoff (Hz)",
+    "power_dbm": "Received optical power (dBm)",
+    "esn0_db": "Es/N0 (dB)",
+    "qam": "QAM order",
+}
+_LEGEND_FORMS = {
+    "cutoff": "cutoff {}",
+    "power_dbm": "{} dBm",
+    "esn0_db": "{} dB",
+    "qam": "{}-QAM",
+    "receiver": "{}",
+}
+_LINES = [("-", "o"), ("--", "s"), (":", "D"), ("-.", "^"), ((0, (5, 1, 1, 1, 1, 1)), "P")]
+_LOWEST_BER = 1e-12
+_MOST_IN_LEGEND = 24
+
+
+def draw_evm(axes: Axes, xs: Sequence[Any], points: Sequence[Pooled], **style: Any) -> None:
+    axes.plot(xs, [point.evm_percent for point in points], **style)
+    _mark_failures(axes, xs, points, style["color"])
+
+
+def draw_ber(axes: Axes, xs: Sequence[Any], points: Sequence[Pooled], **style: Any) -> None:
+    """Counts have their confidence bars. With no errors, a triangle marks the upper bound."""
+    colour = style["color"]
+    shown = [max(p.ber, _LOWEST_BER) if p.bit_errors or not p.bits else math.nan for p in points]
+    axes.plot(xs, shown, **style, markerfacecolor=colour if any(p.bits for p in points) else "white")
+    for x, point in zip(xs, points, strict=True):
+        if point.bits:
+            low, high = ber_bounds(point.bit_errors, point.bits)
+            if point.bit_errors:
+                axes.plot([x, x], [low, high], color=colour, lw=0.8)
+            else:
+                axes.plot([x], [high], "v", color=colour, markerfacecolor="none", ms=5)
+    _mark_failures(axes, xs, points, colour)
+
+
+def draw_fec_limit(axes: Axes, fec: Fec) -> dict[str, Line2D]:
+    """Returns its entry for a legend."""
+    axes.set(yscale="log", ylabel="BER")
+    return {
+        f"FEC limit, {fec.limit:.1e}".replace("e-0", "e-"): axes.axhline(
+            fec.limit, color=INK, lw=0.7, dashes=(9, 3)
+        )
+    }
+
+
+@styled
+def plot_sweep(rows: Sequence[Row], x: str, by: Sequence[str], fec: Fec) -> Figure:
+    """EVM and BER against column `x`, with a curve for each receiver, band and combination of `by`."""
+    by = [*by, *["band"] * any("band" in row for row in rows)]
+    rows = [row for row in rows if row[x] not in (None, "")]
+    is_numeric = all(cell_number(row[x]) is not None for row in rows)
+    groups, receivers = list(grouped(rows, by)), [name for (name,) in grouped(rows, ["receiver"])]
+    many = colormaps["viridis"](np.linspace(0, 0.9, len(groups))).tolist()
+    colours = dict(zip(groups, PALETTE if len(groups) <= len(PALETTE) else many, strict=False))
+    lines = dict(zip(receivers, cycle(_LINES), strict=False))
+
+    def style(group: tuple[Any, ...], receiver: str) -> dict[str, Any]:
+        colour = colours[group] if len(groups) > 1 else RECEIVER_COLOURS[receiver]
+        return {"color": colour, "linestyle": lines[receiver][0], "marker": lines[receiver][1]}
+
+    figure = Figure(figsize=(10, 3.9))
+    evm, ber = figure.subplots(1, 2, sharex=True)
+    for (receiver, *group), curve in grouped(rows, ["receiver", *by]).items():
+        placed = [row | {x: cell_number(row[x]) if is_numeric else literal(str(row[x]))} for row in curve]
+        cells = {value: pool(cell) for (value,), cell in grouped(placed, [x]).items()}
+        xs = sorted(cells) if is_numeric else list(cells)
+        draw_evm(evm, xs, [cells[value] for value in xs], **style(tuple(group), receiver))
+        draw_ber(ber, xs, [cells[value] for value in xs], **style(tuple(group), receiver))
+    limit = draw_fec_limit(ber, fec)
+    evm.set(ylabel="EVM (%)", ylim=(0, None))
+    for axes in (evm, ber):
+        axes.set_xlabel(AXIS_LABELS.get(x, literal(x)))
+        if is_numeric:
+            axes.locator_params("x", nbins=7)
+        else:
+            axes.tick_params("x", labelrotation=30)
+
+    ink: dict[str, Any] = {"color": INK} if len(groups) > 1 else {}
+    key = {name: Line2D([], [], **style(groups[0], name) | ink) for name in receivers}
+    if 1 < len(groups) <= _MOST_IN_LEGEND:
+        key |= {_label(by, group): Line2D([], [], color=colours[group], lw=3) for group in groups}
+    key |= limit | marks_key(rows)
+    figure.legend(key.values(), key.keys(), loc="outside right upper", ncols=1 + len(key) // 20)
+    return figure
+
+
+def marks_key(rows: Sequence[Row]) -> dict[str, Line2D]:
+    """Legend entries for the special marks that these rows get."""
+    marks = {
+        "no errors: upper bound": ("v", any(row["bit_errors"] == 0 for row in rows)),
+        "BER estimated from EVM": ("o", any(row["ber_kind"] == "estimated" for row in rows)),
+        "failed": ("x", any(row["status"] != "ok" for row in rows)),
+    }
+    return {
+        label: Line2D([], [], ls="", marker=marker, color=GREY, markerfacecolor="none", ms=5)
+        for label, (marker, is_used) in marks.items()
+        if is_used
+    }
+
+
+def _mark_failures(axes: Axes, xs: Sequence[Any], points: Sequence[Pooled], colour: Any) -> None:
+    if failed := [x for x, point in zip(xs, points, strict=True) if point.failed]:
+        top = axes.get_xaxis_transform()
+        axes.plot(failed, [1] * len(failed), "x", color=colour, ms=5, transform=top, clip_on=False)
+
+
+def _label(titles: Sequence[str], values: Sequence[Any]) -> str:
+    texts = [f"{value:g}" if isinstance(value, float) else str(value) for value in values]
+    parts = [
+        _LEGEND_FORMS[title].format(text)
+        if title in _LEGEND_FORMS and cell_number(text) is not None
+        else f"{title} {text}"
+        for title, text in zip(titles, texts, strict=True)
+    ]
+    return literal(", ".join(parts))

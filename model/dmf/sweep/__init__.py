@@ -1,0 +1,1 @@
+"""Many captures through several receivers, into a table."""
