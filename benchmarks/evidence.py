@@ -11,12 +11,12 @@ from benchmarks.tables import Row
 from benchmarks.trials import Trial, make_trial
 from dmf.dsp.arrays import FloatArray
 from dmf.dsp.resample import Resampler
-from dmf.files.models import packaged_model
+from dmf.engines.adaptive import engine
 from dmf.learn.families import HELD_OUT
 from dmf.link.channels import PAPER_CUTOFFS, filter_loop
 from dmf.link.qam import random_symbols
 from dmf.link.slicer import nearest_labels
-from dmf.receive import adaptive
+from dmf.receive.engine import Options
 from dmf.receive.reception import Reception
 from dmf.sweep.oracles import oracles
 
@@ -54,7 +54,6 @@ def unseen_channels(rng: np.random.Generator, count: int = 500) -> Iterator[Row]
     Figures are EVM over the feedback oracle's. The oracles' own CMF has exact timing from the whole frame.
     """
     ratios: list[dict[str, float]] = []
-    linear = adaptive.Design(packaged_model("dmf"), feedback_taps=0)
     families = itertools.cycle(HELD_OUT)
     while len(ratios) < count:
         link = LINK.with_qam(int(rng.choice(list(_ESN0_RANGES_DB))))
@@ -64,8 +63,8 @@ def unseen_channels(rng: np.random.Generator, count: int = 500) -> Iterator[Row]
             continue
         evms = {
             "dmf": trial.received_evm_percent(dmf.Receiver(link)),
-            "dmf, no network": trial.engine_evm_percent(partial(adaptive.run, link, adaptive.Design(None))),
-            "dmf, no feedback": trial.engine_evm_percent(partial(adaptive.run, link, linear)),
+            "dmf, no network": trial.engine_evm_percent(partial(engine.run, Options())),
+            "dmf, no feedback": trial.received_evm_percent(dmf.Receiver(link, feedback_taps=0)),
             "dmf, no refinement (--blind)": trial.received_evm_percent(dmf.Receiver(link, blind=True)),
             **{kind: trial.received_evm_percent(dmf.Receiver(link, kind)) for kind in ("rls", "lms")},
             "CMF": best.evm_percent("cmf"),

@@ -6,10 +6,11 @@ import numpy as np
 
 import dmf
 from dmf.dsp.arrays import ComplexArray, FloatArray
+from dmf.link.known import Known
 from dmf.link.qam import random_symbols
 from dmf.measure.quality import evm_percent
-from dmf.receive.known import Known
-from dmf.receive.stream import Engine, Stream
+from dmf.receive.engine import Engine
+from dmf.receive.stream import Stream
 
 _LEAD_SYMBOLS = 100
 

@@ -8,10 +8,12 @@ import numpy as np
 
 import dmf
 from benchmarks.trials import Trial, make_trial
+from dmf.engines import classical
 from dmf.learn.families import trained_channel
-from dmf.receive import classical
+from dmf.receive.engine import Options
 from dmf.sweep.oracles import oracles
 
+RULES = {"rls": classical.run_rls, "lms": classical.run_lms}
 CHOICES: dict[str, dict[str, tuple[Any, ...]]] = {
     "rls": {
         "directions": (1.5, 1.75, 2, 2.25),
@@ -30,7 +32,7 @@ CHOICES: dict[str, dict[str, tuple[Any, ...]]] = {
 def mean_ratio(rule: str, tuning: classical.Tuning, trials: list[tuple[Trial, float]]) -> float:
     ratios = []
     for trial, oracle in trials:
-        evm = trial.engine_evm_percent(partial(classical.run, trial.link, rule, tuning=tuning))
+        evm = trial.engine_evm_percent(partial(RULES[rule], Options(), tuning=tuning))
         ratios.append(min(evm / oracle, 3))
     return float(np.exp(np.mean(np.log(ratios))))
 

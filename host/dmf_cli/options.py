@@ -21,6 +21,9 @@ QamOption = Annotated[
 ModelOption = Annotated[
     Path | None, typer.Option("--model", metavar="FILE", help="A trained model. Default: the packaged one.")
 ]
+FeedbackOption = Annotated[
+    int | None, typer.Option("--feedback-taps", metavar="N", help="In software, 0 to 32. Default: 6.")
+]
 SeedOption = Annotated[int, typer.Option("--seed", min=0, help="Seeds everything that is random.")]
 
 
@@ -38,6 +41,9 @@ def refuse_overwriting(outputs: Iterable[Path | None], inputs: Iterable[Path | N
     """`FILE.mat:NAME` counts as its file."""
     names = [name for path in inputs if path for name in (str(path), str(path).rpartition(":")[0])]
     existing = list(filter(os.path.isfile, names))
-    for output in outputs:
-        if output and output.exists() and any(map(output.samefile, existing)):
+    chosen = [output for output in outputs if output]
+    for output in chosen:
+        if sum(output.resolve() == other.resolve() for other in chosen) > 1:
+            raise DmfError(f"{output} is named for two outputs. Give each its own file.")
+        if output.exists() and any(map(output.samefile, existing)):
             raise DmfError(f"writing {output} would overwrite one of the inputs. Choose another name.")

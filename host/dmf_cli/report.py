@@ -24,7 +24,7 @@ def report(
     """Write one HTML page: the paper's figures from our simulation, and every receiver compared."""
     from dmf.files.atomic import write_text
     from dmf.files.models import KINDS, PACKAGED, model_for, model_path, read_model
-    from dmf.files.waveforms import checked_suffix
+    from dmf.files.rows import checked_suffix
     from dmf.report.evidence import QUICK, gather
     from dmf.report.page import render
 

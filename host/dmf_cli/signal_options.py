@@ -15,7 +15,10 @@ if TYPE_CHECKING:
 DEFAULT_ESN0_DB = 25.0
 
 CaptureArgument = Annotated[
-    Path, typer.Argument(metavar="CAPTURE", help="Real samples: .npy, .mat, SigMF, CSV or bare integers.")
+    Path,
+    typer.Argument(
+        metavar="CAPTURE", help="Real samples: .npy, .mat, FILE.mat:NAME, SigMF, CSV or bare integers."
+    ),
 ]
 RateOption = Annotated[
     float | None,
@@ -58,7 +61,8 @@ MappingOption = Annotated[
     typer.Option(
         "--mapping",
         metavar="NAME|FILE",
-        help="For known labels: gray, binary, matlab, matlab-binary, or a file of the points in label order.",
+        help="Which bits each point stands for: gray, binary, matlab, matlab-binary, or a file of the points in "
+        "label order.",
     ),
 ]
 

@@ -91,7 +91,8 @@ def transmit(
     ] = None,
 ) -> None:
     """Write a seamless loop for a DAC or an AWG, and its symbols."""
-    from dmf.files.waveforms import SYMBOL_SUFFIXES, write_samples, write_symbols
+    from dmf.files.rows import SYMBOL_SUFFIXES
+    from dmf.files.waveforms import write_samples, write_symbols
     from dmf.link.channels import band_limit, filter_loop
     from dmf.link.transmitter import make_loop, retimed
 

@@ -12,7 +12,7 @@ from dmf.link.fec import Fec
 from dmf_cli import signal_options as shared
 from dmf_cli import sweep_options as options
 from dmf_cli.board_options import AdcOption, DacOption, LevelOption, UriOption
-from dmf_cli.options import LinkOption, chosen_link, refuse_overwriting
+from dmf_cli.options import FeedbackOption, LinkOption, chosen_link, refuse_overwriting
 from dmf_cli.sweep_options import numbers, whole_numbers, words
 
 app = typer.Typer()
@@ -42,6 +42,7 @@ def sweep(
     train_symbols: Annotated[
         int | None, typer.Option(metavar="N", help="Known symbols to learn from.")
     ] = None,
+    feedback_taps: FeedbackOption = None,
     channel_file: shared.ChannelFileOption = None,
     channel_cutoff: options.ChannelCutoffs = None,
     clock_ppm: shared.ClockOption = 0.0,
@@ -74,7 +75,7 @@ def sweep(
     """
     from dmf.files.manifest import read_manifest
     from dmf.files.results import Journal, write_rows
-    from dmf.files.waveforms import checked_suffix
+    from dmf.files.rows import checked_suffix
     from dmf.plots.style import PLOT_SUFFIXES, save_figure
     from dmf.plots.sweeps import plot_sweep
     from dmf.sweep.pooling import choose_axes
@@ -93,7 +94,11 @@ def sweep(
         checked_suffix(path, PLOT_SUFFIXES)
     config, fec = chosen_link(link), Fec(fec_limit, fec_overhead)
     scorer = Scorer(
-        tuple(words(receiver)) or ("dmf", "cmf"), options.chosen_models(model), train_symbols, fec
+        tuple(words(receiver)) or ("dmf", "cmf"),
+        options.chosen_models(model),
+        train_symbols,
+        fec,
+        feedback_taps,
     )
     axes: dict[str, list[Any]] = {
         "cutoff": numbers("--cutoff", cutoff),
@@ -150,6 +155,8 @@ def sweep(
     print(f"Wrote {len(rows):,} rows to {out}, and their curves to {', '.join(map(str, plots))}.")
     if len(failed) == len(rows):
         raise DmfError(f"every row failed. The first: {failed[0]['message']}")
+    if ended := sum(bool(row["signal_ends_early"]) for row in rows):
+        print(f"In {ended:,} of them the signal ends early.")
     if failed:
         print(f"{len(failed):,} of them are marked as failed. The first: {failed[0]['message']}")
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from dmf.link.errors import DmfError
+from dmf.receive.registry import FORMS, ORACLES
 
 if TYPE_CHECKING:
     from dmf.network.model import Model
@@ -32,8 +33,7 @@ Receivers = Annotated[
     list[str] | None,
     _listed(
         "--receiver",
-        "dmf, paper, cmf, lms, rls, dmf-blind, dmf-fixed, paper-fixed, cmf-fixed, oracle-linear, "
-        "oracle-feedback. Default: dmf,cmf.",
+        f"{', '.join((*FORMS, *ORACLES))}, or your own as package.module:name. Default: dmf,cmf.",
     ),
 ]
 Models = Annotated[

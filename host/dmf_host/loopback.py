@@ -124,8 +124,8 @@ class Loopback:
                 tally.add_loss(str(error))
                 continue
             tally.add(result.evm_percent, result.bit_errors, result.bits)
-            if result.lost_symbols:
-                tally.add_loss(f"{result.lost_symbols:,} symbols passed with no lock.")
+            if missed := result.lost_symbols + result.idle_symbols:  # the loop has no idle time
+                tally.add_loss(f"{missed:,} symbols passed with no lock.")
 
 
 def _progress(elapsed_s: float, tallies: list[Tally]) -> str:

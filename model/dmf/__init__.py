@@ -15,11 +15,13 @@ if TYPE_CHECKING:
     from dmf.link.frame import frame_symbols as frame_symbols
     from dmf.link.pulse import modulate as modulate
     from dmf.link.simulator import Simulator as Simulator
+    from dmf.receive.batch import Batch as Batch
     from dmf.receive.receiver import Receiver as Receiver
     from dmf.receive.reception import Reception as Reception
 
 # Each name loads on first use, so that the command starts without NumPy or Numba.
 _HOMES = {
+    "Batch": "receive.batch",
     "DmfError": "link.errors",
     "LinkConfig": "link.config",
     "NoFrameError": "link.errors",

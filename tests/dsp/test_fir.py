@@ -5,8 +5,7 @@ from scipy import signal
 
 import dmf
 from dmf.dsp.fir import filter_pair
-from dmf.dsp.resample import PHASES
-from dmf.link.filters import clean, tap_bank, taps_at
+from dmf.link.filters import PHASES, clean, tap_bank, taps_at
 from tests.bench import DAQ3_HZ
 
 

@@ -5,13 +5,13 @@ import pytest
 
 import dmf
 from dmf.dsp.fir import filter_pair
+from dmf.engines.paper_fixed import predict_taps, run_filter
 from dmf.files.models import packaged_model
 from dmf.link.channels import PAPER_CUTOFFS, band_limit
 from dmf.link.errors import DmfError
 from dmf.link.pulse import matched_taps, modulate
 from dmf.link.qam import random_symbols
 from dmf.link.simulator import Simulator
-from dmf.receive.paper_fixed import predict_taps, run_filter
 
 LINK = dmf.LinkConfig()
 

@@ -1,4 +1,4 @@
-"""Names for array types."""
+"""Array types."""
 
 from typing import Any
 
@@ -9,3 +9,10 @@ FloatArray = NDArray[np.floating[Any]]
 ComplexArray = NDArray[np.complexfloating[Any, Any]]
 IntArray = NDArray[np.integer[Any]]
 RealArray = NDArray[Any]  # samples as a converter or a file gives them: integers or floats
+
+
+def read_only(array: RealArray) -> RealArray:
+    """A view that cannot be written. Numba compiles a kernel again if it is given both kinds."""
+    view = array.view()
+    view.flags.writeable = False
+    return view

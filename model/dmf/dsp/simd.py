@@ -106,19 +106,6 @@ def add(_: Any, first: Any, second: Any) -> Any:
 
 
 @intrinsic
-def total(_: Any, vector: Any) -> Any:
-    """The sum of the lanes."""
-
-    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
-        sums = args[0]
-        for reach in (4, 2, 1):
-            sums = builder.fadd(sums, _shuffle(builder, sums, sums, [lane ^ reach for lane in range(LANES)]))
-        return builder.extract_element(sums, _INDEX(0))
-
-    return types.float32(_lanes), generate
-
-
-@intrinsic
 def totals(_: Any, vectors: Any) -> Any:
     """Lane k holds the sum of the lanes of the k-th of a tuple of eight vectors."""
 

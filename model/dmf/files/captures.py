@@ -6,16 +6,17 @@ import numpy as np
 
 from dmf.files.rates import stated_rate_hz
 from dmf.files.recordings import SIGMF_SUFFIXES, read_sigmf
-from dmf.files.samples import CHUNK_SAMPLES, file_columns
+from dmf.files.samples import CHUNK_SAMPLES, array_columns, file_columns
 from dmf.files.samples import Capture as Capture
 from dmf.files.scope import read_scope_text
 from dmf.files.text import PathLike, existing_file
 from dmf.files.times import TimeAxis, axis_columns
-from dmf.files.variables import ARRAY_SUFFIXES, read_variables
+from dmf.files.variables import ARRAY_SUFFIXES, read_variables, split_variable
 from dmf.link.errors import DmfError
 
 RAW_SUFFIXES = (".bin", ".raw", ".i16", ".int16")
 _AXIS_TEST_SAMPLES = 1 << 14
+_SHORTEST_WAVEFORM = 0.01  # of the longest array: anything shorter is taken for settings or taps
 
 
 def read_capture(
@@ -24,9 +25,12 @@ def read_capture(
     """A capture from .npy, .npz, .mat, HDF5, SigMF, bare samples or a table of text.
 
     `dtype` (such as "int8" or ">i2") marks the file as bare samples, with `raw_channels` interleaved.
-    `variable` chooses an array by name; without it, each of the longest arrays is a channel.
+    `variable`, or `FILE.mat:NAME`, chooses an array; otherwise each of the longest arrays is a channel.
     """
-    file = existing_file(path)
+    path, named = split_variable(path)
+    if named is not None and variable not in (None, named):
+        raise DmfError(f"{path}:{named} and --variable {variable} name different arrays; give one.")
+    file, variable = existing_file(path), variable if named is None else named
     suffix = file.suffix.lower()
     if suffix in SIGMF_SUFFIXES:
         return read_sigmf(file)
@@ -52,8 +56,11 @@ def _read_raw(path: Path, dtype: str | None, channels: int) -> Capture:
             f"{path} has {spare} bytes left over when read as {channels} channel(s) of {sample.name}. "
             "It is cut short, or --dtype or --raw-channels is wrong."
         )
-    notes = [] if dtype else [f"{path} was read as little-endian int16; --dtype chooses another type."]
-    return Capture(file_columns(path, sample, 0, length, channels), name=str(path), notes=notes)
+    capture = Capture(file_columns(path, sample, 0, length, channels), name=str(path))
+    if not dtype:
+        capture.notes.append(f"{path} was read as little-endian int16; --dtype chooses another type.")
+        capture.assumed.append("bare little-endian int16 samples with no header (--dtype)")
+    return capture
 
 
 def _read_arrays(path: Path, variable: str | None) -> Capture:
@@ -74,4 +81,14 @@ def _read_arrays(path: Path, variable: str | None) -> Capture:
         raise DmfError(f"{path} holds times or counts, but no signal.")
     listing = ", ".join(f"{number} is {name}" for number, (name, _) in enumerate(channels, 1))
     notes = [f"Of the channels in {path}, {listing}."] if len(dict(channels)) > 1 else []
-    return Capture([column for _, column in channels], rate_hz, str(path), notes=notes)
+    capture = Capture([column for _, column in channels], rate_hz, str(path), notes=notes)
+    capture.names = [name for name, _ in channels] * (len(dict(channels)) > 1)
+    if variable is None:
+        capture.others = {
+            name: Capture(array_columns(array, name), rate_hz, f"{path}:{name}")
+            for name, array in variables.shorter.items()
+            if array.dtype.kind in "iuf" and array.size == max(array.shape) >= _SHORTEST_WAVEFORM * length
+        }
+    if capture.others:
+        capture.notes.append(f"Of the arrays in {path}, the longest was read: {', '.join(dict(channels))}.")
+    return capture

@@ -9,6 +9,7 @@ from io import StringIO
 from pathlib import Path
 
 from dmf.files.text import PathLike, plain, read_text, stated_delimiters, to_number
+from dmf.files.variables import split_variable
 from dmf.link.errors import DmfError
 
 MAX_MANIFEST_BYTES = 20_000_000
@@ -69,7 +70,7 @@ def read_manifest(path: PathLike) -> list[Entry]:
 def _resolve(folder: Path, name: str) -> Path:
     """The file as named, or as it would be named without Windows's slashes and a word processor's spaces."""
     paths = [folder / os.path.expanduser(form) for form in (name, plain(name).replace("\\", "/"))]  # noqa: PTH111
-    return next(filter(os.path.exists, paths), paths[0])
+    return next((path for path in paths if os.path.exists(split_variable(path)[0])), paths[0])  # noqa: PTH110
 
 
 def _find_titles(rows: Rows, folder: Path) -> tuple[int, int] | None:
@@ -79,7 +80,7 @@ def _find_titles(rows: Rows, folder: Path) -> tuple[int, int] | None:
         (number, column)
         for number, row in enumerate(head)
         for column, cell in enumerate(row)
-        if cell and os.path.isfile(_resolve(folder, cell))  # noqa: PTH113 (Path's raises on a long name)
+        if cell and os.path.isfile(split_variable(_resolve(folder, cell))[0])  # noqa: PTH113 (Path's raises on a long name)
     ]
     titled = [
         (number, column)

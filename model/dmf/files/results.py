@@ -9,7 +9,7 @@ from typing import Any
 from dmf.files.atomic import replacing
 from dmf.files.text import PathLike, to_number
 
-JOURNAL_VERSION = 1
+JOURNAL_VERSION = 2
 Row = dict[str, Any]  # None is an empty cell
 
 

@@ -91,6 +91,9 @@ class Capture:
         known: Sent | None = None,
         notes: Sequence[str] = (),
     ) -> None:
+        self.assumed: list[str] = []  # what its file left open, each with the option that settles it
+        self.names: list[str] = []  # of the channels' arrays, in a file that has several
+        self.others: dict[str, Capture] = {}  # that file's shorter arrays, by name
         self._columns: list[Column]
         if isinstance(samples, list) and samples and isinstance(samples[0], Column):
             self._columns = samples
@@ -110,15 +113,23 @@ class Capture:
             f"Capture({self.name!r}, length={self.length}, channels={self.channels}, rate_hz={self.rate_hz})"
         )
 
-    def read(self, channel: int = 1, start: int = 0, stop: int | None = None) -> RealArray:
-        """Part or all of a channel, counted from 1. Integers stay integers."""
+    def channel_name(self, channel: int) -> str:
+        return f"channel {channel}" + (f", {self.names[channel - 1]}" if self.names else "")
+
+    def read(
+        self, channel: int = 1, start: int = 0, stop: int | None = None, is_checked: bool = True
+    ) -> RealArray:
+        """Part or all of a channel, counted from 1: shape (samples,). Integers stay integers.
+
+        A sample that is not finite is an error, unless the caller takes over that check.
+        """
         if not 1 <= channel <= self.channels:
             raise DmfError(f"{self.name} has no channel {channel}: it holds {self.channels}, counted from 1.")
         start, stop, _ = slice(start, stop).indices(self.length)
         values = self._columns[channel - 1].fetch(start, max(start, stop))
         if values.dtype.kind != "f":
             return np.ascontiguousarray(values, values.dtype.newbyteorder("="))
-        if not (finite := np.isfinite(values)).all():
+        if is_checked and not (finite := np.isfinite(values)).all():
             raise DmfError(
                 f"{self.name} has {values[finite.argmin()]} at sample {start + finite.argmin():,} of channel "
                 f"{channel}; every sample must be a finite number."
@@ -141,5 +152,8 @@ class Capture:
             return given_hz
         return given_hz if abs(given_hz / self.rate_hz - 1) < 1e-3 else self.rate_hz
 
-    def chunks(self, channel: int = 1, size: int = CHUNK_SAMPLES) -> Iterator[RealArray]:
-        return (self.read(channel, start, start + size) for start in range(0, self.length, size))
+    def chunks(
+        self, channel: int = 1, size: int = CHUNK_SAMPLES, is_checked: bool = True
+    ) -> Iterator[RealArray]:
+        """The whole of a channel, as `read` gives it, `size` samples at a time."""
+        return (self.read(channel, start, start + size, is_checked) for start in range(0, self.length, size))

@@ -11,9 +11,8 @@ from dmf.files.text import PathLike
 from dmf.files.vectors import read_vectors
 from dmf.link.config import LinkConfig
 from dmf.link.errors import DmfError
-from dmf.link.qam import constellation, square_side
+from dmf.link.qam import MAPPINGS, constellation, mapped_points
 
-MAPPINGS = ("gray", "binary", "matlab", "matlab-binary")
 _QUADRATURE_TITLE = re.compile(r"(?<![a-z])(q|im|imag|imaginary|quadrature)(?![a-z])", re.IGNORECASE)
 _IN_PHASE_TITLE = re.compile(r"(?<![a-z])(i|re|real|in.?phase)(?![a-z])", re.IGNORECASE)
 _POLAR_TITLE = re.compile(r"(?<![a-z])(mag|magnitude|angle|(?<!in.)phase)(?![a-z])", re.IGNORECASE)
@@ -90,7 +89,7 @@ def _from_labels(
             f"{path} holds labels, and transmitters map those differently. "
             f"Give --mapping: {', '.join(MAPPINGS)}, or a file of the points in label order."
         )
-    points = _mapped_points(link, str(mapping or "gray"))
+    points = read_mapping(mapping or "gray", link)
     if values.min() == 1 and values.max() == len(points):  # counted from 1, as MATLAB's indices are
         values -= 1
     if values.max() >= len(points):
@@ -118,14 +117,10 @@ def _listed_points(path: PathLike, link: LinkConfig) -> ComplexArray:
     return points
 
 
-def _mapped_points(link: LinkConfig, mapping: str) -> ComplexArray:
-    """The point of each label. MATLAB's `qammod` counts Q from the top down."""
-    if mapping not in MAPPINGS:
-        if not Path(mapping).exists():
-            raise DmfError(f"the mapping {mapping!r} is neither a file nor one of {', '.join(MAPPINGS)}.")
-        return _listed_points(mapping, link)
-    points = constellation(link)
-    if mapping != "gray" and not square_side(link):
-        raise DmfError(f"the {mapping} mapping is for square QAM. Give a file of the points in label order.")
-    points = np.sort_complex(points) if mapping.endswith("binary") else points
-    return points.conj() if mapping.startswith("matlab") else points
+def read_mapping(mapping: PathLike, link: LinkConfig) -> ComplexArray:
+    """The point of each label, shape (qam,), under one of MAPPINGS or as a file lists them."""
+    if str(mapping) in MAPPINGS:
+        return mapped_points(link, str(mapping))
+    if not Path(mapping).exists():
+        raise DmfError(f"the mapping {str(mapping)!r} is neither a file nor one of {', '.join(MAPPINGS)}.")
+    return _listed_points(mapping, link)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +10,7 @@ import numpy as np
 
 from dmf.files.npy import npy_columns
 from dmf.files.samples import Column, array_columns
-from dmf.files.text import damage_reported
+from dmf.files.text import PathLike, damage_reported
 from dmf.link.errors import DmfError
 
 ARRAY_SUFFIXES = (".npy", ".npz", ".mat", ".h5", ".hdf5")
@@ -22,6 +22,13 @@ class Variables:
 
     vectors: dict[str, list[Column]]
     settings: list[tuple[str, str]]  # the scalars, by the last part of their names
+    shorter: dict[str, Any] = field(default_factory=dict)  # arrays that are not among the longest
+
+
+def split_variable(path: PathLike) -> tuple[PathLike, str | None]:
+    """The file and the array's name in `FILE.mat:NAME`. Any other path names no array."""
+    stem, _, name = str(path).rpartition(":")
+    return (stem, name) if stem.lower().endswith(ARRAY_SUFFIXES) else (path, None)
 
 
 def read_variables(path: Path, variable: str | None = None) -> Variables:
@@ -46,6 +53,7 @@ def read_variables(path: Path, variable: str | None = None) -> Variables:
             if max(array.shape) == longest
         },
         [(name.rpartition(".")[2], str(value)) for name, value in scalars.items()],
+        {name: array for name, array in arrays.items() if max(array.shape) < longest},
     )
 
 

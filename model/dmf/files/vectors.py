@@ -9,7 +9,7 @@ from dmf.files.rates import header_settings
 from dmf.files.table import Table
 from dmf.files.text import PathLike, existing_file
 from dmf.files.times import is_count
-from dmf.files.variables import ARRAY_SUFFIXES, read_variables
+from dmf.files.variables import ARRAY_SUFFIXES, read_variables, split_variable
 from dmf.link.errors import DmfError
 
 MAX_VECTOR_BYTES = 500_000_000
@@ -26,9 +26,8 @@ class Vectors:
 
 def read_vectors(path: PathLike) -> Vectors:
     """A table of text, or a file's longest arrays. `FILE.mat:NAME` chooses an array by name."""
-    stem, _, name = str(path).rpartition(":")
-    variable = name if stem.lower().endswith(ARRAY_SUFFIXES) else None
-    file = existing_file(path if variable is None else stem)
+    stem, variable = split_variable(path)
+    file = existing_file(stem)
     if (size := file.stat().st_size) > MAX_VECTOR_BYTES:
         raise DmfError(f"{path} holds {size:,} bytes; the limit for symbols or taps is {MAX_VECTOR_BYTES:,}.")
     if file.suffix.lower() in ARRAY_SUFFIXES:

@@ -5,28 +5,17 @@ from pathlib import Path
 
 import numpy as np
 
-from dmf.dsp.arrays import ComplexArray, FloatArray, RealArray
+from dmf.dsp.arrays import ComplexArray, FloatArray
 from dmf.files.atomic import replacing
 from dmf.files.captures import RAW_SUFFIXES
 from dmf.files.npy import npy_writer
 from dmf.files.recordings import SIGMF_SUFFIXES, write_sigmf
+from dmf.files.rows import SYMBOL_SUFFIXES, TEXT_SUFFIXES, Gathered, checked_suffix, symbol_writer, write_mat
 from dmf.files.samples import Sent
 from dmf.files.text import PathLike
 from dmf.link.config import LinkConfig
-from dmf.link.errors import DmfError
 
-TEXT_SUFFIXES = (".csv", ".txt")
-SYMBOL_SUFFIXES = (".npy", ".mat", *TEXT_SUFFIXES)
 SAMPLE_SUFFIXES = (*SYMBOL_SUFFIXES, *SIGMF_SUFFIXES, *RAW_SUFFIXES)
-MAX_MAT_SAMPLES = 1 << 26  # a version 5 file, which every instrument's software reads, is built in memory
-
-
-def checked_suffix(path: PathLike, allowed: tuple[str, ...]) -> str:
-    if (suffix := Path(path).suffix.lower()) not in allowed:
-        raise DmfError(
-            f"cannot tell which format to write {path} in. End its name with {', '.join(allowed)}."
-        )
-    return suffix
 
 
 def write_samples(
@@ -50,7 +39,10 @@ def write_samples(
             for chunk in chunks:
                 append(chunk)
     elif suffix == ".mat":
-        _write_mat(path, samples=_gathered(path, chunks), fs=np.array(rate_hz))
+        gathered = Gathered(path)
+        for chunk in chunks:
+            gathered.append(chunk)
+        write_mat(path, samples=np.concatenate(gathered.pieces), fs=np.array(rate_hz))
     elif suffix in TEXT_SUFFIXES:
         _write_column(path, chunks, "" if bare else f"Sample rate (Hz),{float(rate_hz)!r}\n")
     else:
@@ -67,33 +59,8 @@ def symbol_paths(path: PathLike, link: LinkConfig) -> list[Path]:
 
 
 def write_symbols(path: PathLike, symbols: ComplexArray) -> None:
-    suffix = checked_suffix(path, SYMBOL_SUFFIXES)
-    if suffix == ".mat":
-        _write_mat(path, symbols=symbols)
-    elif suffix == ".npy":
-        with npy_writer(path, complex) as append:
-            append(symbols)
-    else:
-        with replacing(path) as scratch:
-            np.savetxt(scratch, np.c_[symbols.real, symbols.imag], "%.9g", ",", header="I,Q", comments="")
-
-
-def _gathered(path: PathLike, chunks: Iterable[FloatArray]) -> FloatArray:
-    pieces, length = [], 0
-    for chunk in chunks:
-        pieces.append(chunk)
-        if (length := length + len(chunk)) > MAX_MAT_SAMPLES:
-            raise DmfError(
-                f"{path} would pass the {MAX_MAT_SAMPLES:,} samples of a .mat file. Write .npy or SigMF."
-            )
-    return np.concatenate(pieces)
-
-
-def _write_mat(path: PathLike, **variables: RealArray) -> None:
-    from scipy.io import savemat
-
-    with replacing(path) as scratch, scratch.open("wb") as stream:
-        savemat(stream, variables, oned_as="column")
+    with symbol_writer(path, complex) as append:
+        append(symbols)
 
 
 def _write_column(path: PathLike, chunks: Iterable[FloatArray], header: str) -> None:

@@ -11,17 +11,19 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from dmf.dsp.arrays import ComplexArray, FloatArray, RealArray
+from dmf.dsp.basis import tone_basis
 from dmf.dsp.blas import one_blas_thread
 from dmf.dsp.fir import filter_pair
 from dmf.golden.features import features_of
 from dmf.golden.formats import FEATURE, FEEDBACK_TAPS
 from dmf.golden.geometry import broken_constraints
 from dmf.link.config import LinkConfig
+from dmf.link.convention import Convention
 from dmf.link.errors import NoFrameError
 from dmf.link.filters import clean, taps_at
 from dmf.link.pulse import matched_taps
 from dmf.network.features import extract_features
-from dmf.receive.sync import CERTAIN, Convention, exact_start, matches
+from dmf.receive.sync import CERTAIN, exact_start, matches
 
 _SPARE_DIMENSIONS = 12  # beyond the band's time-bandwidth product, by when its eigenvalues are 60 dB down
 _RIDGE = 1e-6
@@ -77,8 +79,7 @@ def band_basis(link: LinkConfig) -> FloatArray:
     """
     size = min(link.tap_count, math.ceil(2 * link.span_symbols * (1 + link.roll_off)) + _SPARE_DIMENSIONS)
     cycles = np.linspace(*link.band_edges_hz, 2 * size) / link.working_rate_hz
-    angles = 2 * np.pi * np.outer(cycles, np.arange(link.tap_count))
-    return np.linalg.svd(np.vstack([np.cos(angles), np.sin(angles)]), full_matrices=False).Vh[:size]
+    return tone_basis(cycles, link.tap_count)[0][:size]
 
 
 def measure_block(
@@ -132,7 +133,7 @@ def _from_first_symbol(
     found = matches(link, searched, sent[:_SYNC_SYMBOLS], [Convention()], CERTAIN)
     if not found:
         raise NoFrameError("the capture does not hold what was just sent")
-    best = max(found, key=lambda match: match.surprise)
+    best = max(found, key=lambda match: match.significance)
     samples = unrolled(best.start - 2 * margin, len(loop) + 3 * margin)
     return samples, exact_start(link, samples, sent, margin)
 

@@ -8,11 +8,12 @@ from dmf.dsp.fir import filter_pair
 from dmf.dsp.resample import resample
 from dmf.files.samples import Capture
 from dmf.link.config import LinkConfig
+from dmf.link.convention import conventions
 from dmf.link.errors import DmfError, NoFrameError
 from dmf.link.frame import frame_symbols
 from dmf.link.pulse import matched_taps, modulate
 from dmf.receive.intake import head_samples
-from dmf.receive.sync import CERTAIN, conventions, matches, place_in_loop
+from dmf.receive.sync import CERTAIN, matches, place_in_loop
 
 FEWEST_SYMBOLS = 1000
 _MOST_SYMBOLS = 20_000
@@ -35,7 +36,7 @@ def sound_channel(
     """The least-squares impulse response at the working rate, at any gain. The eye need not be open.
 
     `known` defaults to what the file carries, or else the product's own frame. `channel` counts from 1,
-    and defaults to the one that the symbols explain best.
+    and defaults to the only one that holds the symbols.
     """
     if known is None:
         known = frame_symbols(link) if (sent := capture.sent(0)) is None else sent
@@ -46,18 +47,21 @@ def sound_channel(
         )
     rate_hz = capture.chosen_rate_hz(link, rate_hz)
     enough = max(len(known), link.frame_symbols) + _MOST_SYMBOLS
-    fits = []
+    fits: dict[int, FloatArray] = {}
     for number in [channel] if channel else range(1, capture.channels + 1):
         samples = head_samples(link, capture, number, rate_hz, enough)
         if found := _aligned(link, samples, known / np.abs(known).max()):
-            fits.append(_fit(link, _on_one_clock(link, *found), found[1]))
-    explained, response = max(fits, key=lambda fit: fit[0], default=(0, np.zeros(0)))
-    if explained < _LEAST_EXPLAINED:
+            explained, response = _fit(link, _on_one_clock(link, *found), found[1])
+            fits |= {number: response} if explained >= _LEAST_EXPLAINED else {}
+    if len(fits) > 1:  # one may be the waveform that was sent
+        listing = " and ".join(map(capture.channel_name, fits))
+        raise DmfError(f"{capture.name} has the frame on {listing}. Choose one with --channel.")
+    if not fits:
         raise NoFrameError(
             f"{capture.name} does not hold {FEWEST_SYMBOLS:,} known symbols in a row, clear of the noise. "
             "Check --known, --qam, --rate and --link."
         )
-    return response
+    return fits.popitem()[1]
 
 
 def _aligned(
@@ -73,8 +77,8 @@ def _aligned(
         if len(symbols) < FEWEST_SYMBOLS:
             continue
         found = matches(link, samples, symbols[:_SYNC_SYMBOLS], conventions(link), CERTAIN)
-        surest = max((match.surprise for match in found), default=0)
-        for match in [match for match in found if match.surprise > surest / 2][:1]:
+        surest = max((match.significance for match in found), default=0)
+        for match in [match for match in found if match.significance > surest / 2][:1]:
             count = int(0.998 * (len(samples) - match.start - link.tap_count)) // step
             runs.append((samples[match.start :], match.convention.as_sent(link, symbols[:count])))
     return max(

@@ -8,12 +8,13 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from dmf.dsp.arrays import ComplexArray, FloatArray, RealArray
 from dmf.dsp.fir import convolve_centred
-from dmf.dsp.resample import PHASES, interpolator
+from dmf.dsp.resample import interpolator
 from dmf.dsp.simd import LANES
 from dmf.link.channels import low_pass
 from dmf.link.config import LinkConfig
 
 LOW_PASS_BANDWIDTHS = 1.2
+PHASES = 128  # for each sample, at which `taps_at` can start
 _TIMINGS = 3072  # for each symbol, in a bank: rounding to them leaves an error 70 dB down
 
 
@@ -32,13 +33,15 @@ def windows(link: LinkConfig, samples: RealArray, start: int, count: int) -> Rea
     return sliding_window_view(samples[start:], link.tap_count)[:: link.samples_per_symbol][:count]
 
 
-def link_interpolator(link: LinkConfig) -> FloatArray:
-    return interpolator(link.band_edges_hz[1] / link.working_rate_hz)
+@lru_cache(maxsize=64)
+def link_interpolator(link: LinkConfig, phases: int | None = None) -> FloatArray:
+    """The `interpolator` for the link's band at its working rate."""
+    return interpolator(link.band_edges_hz[1] / link.working_rate_hz, 1.0, phases)
 
 
 def taps_at(link: LinkConfig, taps: ComplexArray, start: float) -> tuple[ComplexArray, int]:
     """Slightly longer taps and a whole start that together act as `taps` would at a fractional start."""
-    table = link_interpolator(link)
+    table = link_interpolator(link, PHASES)
     row = table[round(start % 1 * PHASES)]
     return np.convolve(taps, row), math.floor(start) + 1 - len(row) // 2
 
@@ -48,16 +51,9 @@ def tap_bank(link: LinkConfig, taps: ComplexArray) -> tuple[FloatArray, int]:
 
     The shape is (steps + 1, 2, a multiple of 8): each row is what `filter_symbols` takes.
     """
-    table = _fine_interpolator(link)
+    table = link_interpolator(link, math.ceil(_TIMINGS / link.samples_per_symbol))
     reach = table.shape[1]
     padded = np.zeros((2, -(-(len(taps) + reach - 1) // LANES) * LANES + reach - 1), np.float32)
     padded[:, reach - 1 :][:, : len(taps)] = taps.real, taps.imag
     shifts = sliding_window_view(padded, reach, axis=1)[..., ::-1].reshape(-1, reach)
     return (table @ shifts.T).reshape(len(table), 2, -1), reach // 2 - 1
-
-
-@lru_cache(maxsize=64)
-def _fine_interpolator(link: LinkConfig) -> FloatArray:
-    table = link_interpolator(link)
-    rows = np.linspace(0, PHASES, PHASES * math.ceil(_TIMINGS / PHASES / link.samples_per_symbol) + 1)
-    return np.column_stack([np.interp(rows, range(len(table)), tap) for tap in table.T]).astype(np.float32)

@@ -6,6 +6,9 @@ import numpy as np
 
 from dmf.dsp.arrays import ComplexArray, IntArray
 from dmf.link.config import LinkConfig
+from dmf.link.errors import DmfError
+
+MAPPINGS = ("gray", "binary", "matlab", "matlab-binary")
 
 
 @lru_cache(maxsize=64)
@@ -24,6 +27,33 @@ def constellation(link: LinkConfig) -> ComplexArray:
 def square_side(link: LinkConfig) -> int:
     """Levels on each axis of a standard square constellation, and 0 for any other."""
     return 0 if link.constellation or link.bits_per_symbol % 2 else 1 << link.bits_per_symbol // 2
+
+
+@lru_cache(maxsize=64)
+def fourth_moment(link: LinkConfig) -> complex:
+    """The mean fourth power of the points. It turns four times as far as they do."""
+    return complex(np.mean(constellation(link) ** 4))
+
+
+def constellation_name(link: LinkConfig) -> str:
+    return f"the link's own {link.qam} points" if link.constellation else f"{link.qam}-QAM"
+
+
+def mapped_points(link: LinkConfig, mapping: str) -> ComplexArray:
+    """The point of each label under one of MAPPINGS. MATLAB's `qammod` counts Q from the top down."""
+    if mapping not in MAPPINGS:
+        raise DmfError(f"there is no mapping called {mapping!r}; choose from {', '.join(MAPPINGS)}.")
+    points = constellation(link)
+    if mapping != "gray" and not square_side(link):
+        raise DmfError(f"the {mapping} mapping is for square QAM. Give a file of the points in label order.")
+    points = np.sort_complex(points) if mapping.endswith("binary") else points
+    return points.conj() if mapping.startswith("matlab") else points
+
+
+def label_bits(link: LinkConfig, labels: IntArray) -> IntArray:
+    """Each label's bits, highest first: uint8 of shape (len(labels), bits_per_symbol)."""
+    every_label = np.arange(link.qam)[:, None] >> np.arange(link.bits_per_symbol)[::-1] & 1
+    return every_label.astype(np.uint8).take(labels, axis=0)
 
 
 def random_symbols(link: LinkConfig, count: int, rng: np.random.Generator) -> ComplexArray:

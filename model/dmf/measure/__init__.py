@@ -1,1 +1,1 @@
-"""EVM, BER, oracles, sweeps and plots."""
+"""Figures of merit. Scoring sees only a receiver's output, its frames and the known symbols."""

@@ -9,8 +9,8 @@ from matplotlib import rcsetup
 from matplotlib.figure import Figure
 
 from dmf.files.atomic import replacing
+from dmf.files.rows import checked_suffix
 from dmf.files.text import PathLike
-from dmf.files.waveforms import checked_suffix
 
 PLOT_SUFFIXES = (".pdf", ".svg", ".png")
 PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7a5195", "#8c6d31")

@@ -13,7 +13,6 @@ from matplotlib.lines import Line2D
 
 from dmf.files.results import Row
 from dmf.link.fec import Fec
-from dmf.measure.confidence import ber_bounds
 from dmf.plots.style import GREY, INK, PALETTE, RECEIVER_COLOURS, literal, styled
 from dmf.sweep.pooling import Pooled, cell_number, grouped, pool
 
@@ -32,6 +31,7 @@ _LEGEND_FORMS = {
     "receiver": "{}",
 }
 _LINES = [("-", "o"), ("--", "s"), (":", "D"), ("-.", "^"), ((0, (5, 1, 1, 1, 1, 1)), "P")]
+_ENDS_EARLY = ">"
 _LOWEST_BER = 1e-12
 _MOST_IN_LEGEND = 24
 
@@ -44,12 +44,12 @@ def draw_evm(axes: Axes, xs: Sequence[Any], points: Sequence[Pooled], **style: A
 def draw_ber(axes: Axes, xs: Sequence[Any], points: Sequence[Pooled], **style: Any) -> None:
     """Counts have their confidence bars. With no errors, a triangle marks the upper bound."""
     colour = style["color"]
-    shown = [max(p.ber, _LOWEST_BER) if p.bit_errors or not p.bits else math.nan for p in points]
+    shown = [math.nan if p.is_faultless else max(p.ber, _LOWEST_BER) for p in points]
     axes.plot(xs, shown, **style, markerfacecolor=colour if any(p.bits for p in points) else "white")
     for x, point in zip(xs, points, strict=True):
         if point.bits:
-            low, high = ber_bounds(point.bit_errors, point.bits)
-            if point.bit_errors:
+            low, high = point.ber_bounds()
+            if not point.is_faultless:
                 axes.plot([x, x], [low, high], color=colour, lw=0.8)
             else:
                 axes.plot([x], [high], "v", color=colour, markerfacecolor="none", ms=5)
@@ -75,10 +75,15 @@ def plot_sweep(rows: Sequence[Row], x: str, by: Sequence[str], fec: Fec) -> Figu
     groups, receivers = list(grouped(rows, by)), [name for (name,) in grouped(rows, ["receiver"])]
     many = colormaps["viridis"](np.linspace(0, 0.9, len(groups))).tolist()
     colours = dict(zip(groups, PALETTE if len(groups) <= len(PALETTE) else many, strict=False))
+    spare = [colour for colour in PALETTE if colour not in map(RECEIVER_COLOURS.get, receivers)] or [GREY]
+    own_colours = dict(
+        zip((name for name in receivers if name not in RECEIVER_COLOURS), cycle(spare), strict=False)
+    )
+    own_colours |= RECEIVER_COLOURS
     lines = dict(zip(receivers, cycle(_LINES), strict=False))
 
     def style(group: tuple[Any, ...], receiver: str) -> dict[str, Any]:
-        colour = colours[group] if len(groups) > 1 else RECEIVER_COLOURS[receiver]
+        colour = colours[group] if len(groups) > 1 else own_colours[receiver]
         return {"color": colour, "linestyle": lines[receiver][0], "marker": lines[receiver][1]}
 
     figure = Figure(figsize=(10, 3.9))
@@ -110,8 +115,12 @@ def plot_sweep(rows: Sequence[Row], x: str, by: Sequence[str], fec: Fec) -> Figu
 def marks_key(rows: Sequence[Row]) -> dict[str, Line2D]:
     """Legend entries for the special marks that these rows get."""
     marks = {
-        "no errors: upper bound": ("v", any(row["bit_errors"] == 0 for row in rows)),
+        "no errors: upper bound": (
+            "v",
+            any(row["bit_errors"] == 0 and not row["lost_share"] for row in rows),
+        ),
         "BER estimated from EVM": ("o", any(row["ber_kind"] == "estimated" for row in rows)),
+        "signal ends early": (_ENDS_EARLY, any(row["signal_ends_early"] for row in rows)),
         "failed": ("x", any(row["status"] != "ok" for row in rows)),
     }
     return {
@@ -122,9 +131,12 @@ def marks_key(rows: Sequence[Row]) -> dict[str, Line2D]:
 
 
 def _mark_failures(axes: Axes, xs: Sequence[Any], points: Sequence[Pooled], colour: Any) -> None:
+    """Marks on the top edge, for captures that failed and for those whose signal ended early."""
+    top = {"color": colour, "ms": 5, "transform": axes.get_xaxis_transform(), "clip_on": False}
     if failed := [x for x, point in zip(xs, points, strict=True) if point.failed]:
-        top = axes.get_xaxis_transform()
-        axes.plot(failed, [1] * len(failed), "x", color=colour, ms=5, transform=top, clip_on=False)
+        axes.plot(failed, [1] * len(failed), "x", **top)
+    if ended := [x for x, point in zip(xs, points, strict=True) if point.ended_early]:
+        axes.plot(ended, [1] * len(ended), _ENDS_EARLY, markerfacecolor="none", **top)
 
 
 def _label(titles: Sequence[str], values: Sequence[Any]) -> str:

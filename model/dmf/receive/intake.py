@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 
 import numpy as np
 
@@ -10,13 +11,15 @@ from dmf.dsp.resample import resample
 from dmf.files.samples import CHUNK_SAMPLES, Capture
 from dmf.link.config import LinkConfig
 from dmf.link.errors import DmfError, NoFrameError
-from dmf.receive.known import Known
+from dmf.link.known import Known
+from dmf.link.qam import constellation_name
 from dmf.receive.reception import Reception
 from dmf.receive.search import FEWEST_FOLLOWING
 from dmf.receive.stream import check_rate
 from dmf.receive.sync import place_in_loop
 
-_HEAD_SYMBOLS = 300
+_HEAD_SYMBOLS = 300  # enough for `place_in_loop`
+_NOISELESS_EVM = 1.5  # percent: a waveform as it was sent has this at most, from its pulses' cut ends
 
 
 def head_samples(
@@ -42,25 +45,52 @@ def first_in_loop(
     return first if first and first + usable < len(known.symbols) else None
 
 
-def carrying_channel(capture: Capture, attempt: Callable[[int], Reception]) -> int:
-    """The one channel with a frame, crosstalk aside. `attempt` receives a channel's first symbols."""
+def carrying_channel(capture: Capture, attempt: Callable[[Capture, int], Reception]) -> int:
+    """The one channel with a frame. `attempt` receives a channel's first symbols.
+
+    A file often holds the waveform that was sent beside the one received, so any doubt is an error.
+    """
     found, failures = {}, {}
     for channel in range(1, capture.channels + 1):
         try:
-            found[channel] = attempt(channel)
+            found[channel] = attempt(capture, channel).evm_percent
         except NoFrameError as error:
             failures[channel] = error
+    shorter = {}
+    for name, other in capture.others.items():
+        with suppress(DmfError):
+            shorter[name] = attempt(other, 1).evm_percent
     head = min(capture.length, CHUNK_SAMPLES)
-    rms = {channel: capture.read(channel, 0, head).std(dtype=float) for channel in found or failures}
-    loudest = max(rms, key=rms.__getitem__)
+    rms = {channel: capture.read(channel, 0, head).std(dtype=float) for channel in failures}
+    by_name = f"name an array, as in {capture.name}:{next(iter(capture.others), 'NAME')}"
+    advice = f"Choose one with --channel{f', or {by_name}' * bool(capture.names or capture.others)}."
     if not found:
-        raise NoFrameError(
-            f"none of {capture.channels} channels decodes. On channel {loudest}, {failures[loudest]}"
+        loudest = max(rms, key=rms.__getitem__)
+        cause = f"none of {capture.channels} channels decodes. On channel {loudest}, " * (
+            capture.channels > 1
         )
-    rivals = [
-        c for c in found if rms[c] > rms[loudest] / 5 or found[c].evm_percent < found[loudest].evm_percent
-    ]
-    if len(rivals) > 1:
-        listing = " and ".join(f"{channel} (EVM {found[channel].evm_percent:.1f}%)" for channel in rivals)
-        raise DmfError(f"{capture.name} has the frame on channels {listing}. Choose one with --channel.")
-    return loudest
+        elsewhere = f" The shorter {' and '.join(shorter)} holds the frame: {by_name}." * bool(shorter)
+        raise NoFrameError(f"{cause}{failures[loudest]}{elsewhere}")
+    listing = [f"{capture.channel_name(channel)} (EVM {evm:.2g}%)" for channel, evm in found.items()]
+    (channel, evm), *rivals = found.items()
+    noisier = [f"{name} (EVM {other:.2g}%)" for name, other in shorter.items() if other > evm]
+    if rivals or noisier:
+        raise DmfError(f"{capture.name} has the frame on {' and '.join(listing + noisier)}. {advice}")
+    if evm < _NOISELESS_EVM and (any(rms.values()) or len(shorter) < len(capture.others)):
+        raise DmfError(
+            f"{capture.name} has the frame only on {listing[0]}, which is clean enough to be the waveform "
+            f"that was sent. {advice}"
+        )
+    return channel
+
+
+def assumptions(link: LinkConfig, capture: Capture, rate_hz: float | None, has_known: bool) -> str:
+    """A line for a refusal, which lists what nobody had stated."""
+    assumed = list(capture.assumed)
+    if capture.rate_hz is None and rate_hz is None:
+        assumed.append(f"a sample rate of {link.sample_rate_hz:.6g} Hz (--rate)")
+    if link.with_qam(4) == LinkConfig():
+        assumed.append(f"the paper's link (--link) with {constellation_name(link)} (--qam)")
+    if not has_known:
+        assumed.append("dmf's own frame (--known)")
+    return f"\nThis was assumed: {'; '.join(assumed)}." * bool(assumed)

@@ -1,6 +1,7 @@
 """The library's front door: choose a receiver, give it a capture."""
 
 import os
+import pkgutil
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
@@ -13,56 +14,59 @@ from dmf.dsp.arrays import ComplexArray
 from dmf.files.models import model_for, packaged_model
 from dmf.files.samples import CHUNK_SAMPLES, Capture
 from dmf.link.config import LinkConfig
-from dmf.link.errors import DmfError
+from dmf.link.errors import DmfError, NoFrameError
 from dmf.link.frame import frame_symbols
+from dmf.link.known import FEWEST_KNOWN, Known, scaled_known
 from dmf.network.model import Model
-from dmf.receive.intake import carrying_channel, first_in_loop
-from dmf.receive.known import FEWEST_KNOWN, Known, scaled_known
+from dmf.receive.batch import UserReceiver
+from dmf.receive.engine import DEFAULT_FEEDBACK_TAPS, Engine, Options
+from dmf.receive.intake import assumptions, carrying_channel, first_in_loop
 from dmf.receive.reception import Reception
+from dmf.receive.registry import KINDS, USERS_OWN, load_user_receiver, names_code, unknown_receiver
 from dmf.receive.search import MissingFrameError
-from dmf.receive.stream import PIECE_BYTES, Engine, Stream
+from dmf.receive.stream import PIECE_BYTES, Stream
 
-KINDS = ("dmf", "paper", "cmf", "lms", "rls")
 MAX_TRAIN_SYMBOLS = 8192
+MAX_FEEDBACK_TAPS = 32  # half of a preamble: the rest must be left to fit them
 Sink = Callable[[ComplexArray], object]
+Mapping = str | ArrayLike | None
 
 
 class Receiver:
-    """`model` defaults to the packaged one. `fixed` runs the integer golden model of the hardware.
+    """`kind` is "dmf", "paper", "cmf", "lms" or "rls". It may also be your own function or class, which is
+    given `Batch`es, or its name as "package.module:name".
 
-    `blind` keeps the network's taps, adjusting only timing and gain. The receiver learns from the first
+    `model` defaults to the packaged one. `fixed` runs the integer golden model of the hardware. `blind`
+    keeps the network's taps, adjusting only timing and gain. The receiver learns from the first
     `train_symbols` known symbols (by default, the link's preamble), and those are never scored.
+    `feedback_taps` is 6 by default, as in the hardware.
     """
 
     def __init__(
         self,
         link: LinkConfig | None = None,
-        kind: str = "dmf",
+        kind: str | UserReceiver = "dmf",
         model: Model | str | os.PathLike[str] | None = None,
         fixed: bool = False,
         blind: bool = False,
         train_symbols: int | None = None,
+        feedback_taps: int | None = None,
     ) -> None:
-        if kind not in KINDS:
-            raise DmfError(f"there is no receiver called {kind!r}; choose from {', '.join(KINDS)}.")
-        if blind and (kind != "dmf" or fixed):
-            raise DmfError("--blind goes with the default receiver in floating point only.")
-        if fixed and kind in ("lms", "rls"):
-            raise DmfError(f"the {kind} receiver has no hardware, so no --fixed form.")
-        if model is not None and kind not in ("dmf", "paper"):
-            raise DmfError(f"the {kind} receiver has no network, so it takes no model.")
-        if train_symbols is not None and not FEWEST_KNOWN <= train_symbols <= MAX_TRAIN_SYMBOLS:
-            raise DmfError(
-                f"--train-symbols is {train_symbols}; it must be {FEWEST_KNOWN} to {MAX_TRAIN_SYMBOLS:,}."
-            )
-        self.link = link or LinkConfig()
-        self.kind, self.fixed, self.blind, self.train_symbols = kind, fixed, blind, train_symbols
-        self._label = kind + " (fixed point)" * fixed + " (blind)" * blind
-        if fixed:
-            from dmf.golden.geometry import check_link
-
-            check_link(self.link)
-        self._models = [self._model_for(band, model) for band in self.link.split()]
+        self.kind, user_receiver = _named(kind)
+        self.link, self.fixed, self.blind, self.train_symbols = (
+            link or LinkConfig(),
+            fixed,
+            blind,
+            train_symbols,
+        )
+        self._kind = USERS_OWN if user_receiver else KINDS[self.kind]
+        self._check_choices(model is not None, feedback_taps)
+        self._label = self.kind + " (fixed point)" * fixed + " (blind)" * blind
+        taps = DEFAULT_FEEDBACK_TAPS if feedback_taps is None else int(feedback_taps)
+        self._options = [
+            Options(self._model_for(band, model), fixed, blind, taps, bool(self.link.bands), user_receiver)
+            for band in self.link.split()
+        ]
 
     def stream(
         self,
@@ -70,11 +74,11 @@ class Receiver:
         rate_hz: float | None = None,
         band: int = 0,
         name: str = "the stream",
+        mapping: Mapping = None,
     ) -> Stream:
-        """A receiver to push chunks into. Without `known`, the product's own frame is assumed."""
-        self._check_band(band)
+        """A receiver to push chunks into. The arguments are those of `receive`."""
         rate_hz = self.link.sample_rate_hz if rate_hz is None else rate_hz
-        return self._stream(self._known(known, band), rate_hz, band, name)
+        return self._stream(self.known(known, band, mapping), rate_hz, band, name)
 
     def receive(
         self,
@@ -84,27 +88,41 @@ class Receiver:
         channel: int | None = None,
         band: int | None = None,
         sink: Sink | None = None,
+        mapping: Mapping = None,
     ) -> Reception:
-        """Decode a capture, from the first known symbol to its end.
+        """Decode real samples, shape (count,) or (count, channels), from the first known symbol to their end.
 
-        `rate_hz` is for captures that state none. `channel` counts from 1; by default it is the one that
-        carries the frame. `band` counts from 0. A `sink` gets the symbols in pieces, in place of the result.
+        `known` is the frame's first symbols or all of them, at any scale; by default, those that the capture
+        states or else dmf's own frame. `rate_hz` is for captures that state none. `channel` counts from 1; by
+        default it is the one that carries the frame. `band` counts from 0. A `sink` gets the symbols in
+        pieces, in place of the result. `mapping` says which bits each point stands for, if not the link's
+        own: a name that `read_symbols` takes, or the points in label order.
         """
         if band is None and self.link.bands:
             raise DmfError(f"the link has {len(self.link.bands)} bands: give `band`, or call receive_bands.")
         band = band or 0
         capture = capture if isinstance(capture, Capture) else Capture(np.asarray(capture))
         self._check_band(band)
-        wanted = self._known(capture.sent(band) if known is None else known, band)
+        sent = capture.sent(band) if known is None else known
+        wanted = self.known(sent, band, mapping)
         notes, used_hz = list(capture.notes), capture.chosen_rate_hz(self.link, rate_hz)
         if rate_hz not in (None, used_hz):
             notes.append(f"The file states {used_hz:g} Hz, which is used in place of {rate_hz:g}.")
-        attempt = partial(self._receive_channel, capture, wanted, used_hz, band)
-        if channel is None and capture.channels > 1:
-            channel = carrying_channel(capture, attempt)
-            notes.append(f"The frame is on channel {channel}.")
+        attempt = partial(self._receive_channel, wanted, used_hz, band)
         pieces: list[ComplexArray] = []
-        result = attempt(1 if channel is None else channel, sink or pieces.append)
+        try:
+            if channel is None and (capture.channels > 1 or capture.others):
+                channel = carrying_channel(capture, attempt)
+                notes += [f"The frame is on channel {channel}."] * (capture.channels > 1)
+            result = attempt(capture, 1 if channel is None else channel, sink or pieces.append)
+        except NoFrameError as error:
+            raise type(error)(
+                f"{error}{assumptions(self.link, capture, rate_hz, sent is not None)}"
+            ) from None
+        if len(result.frames) > 1 and wanted.has_payload and not result.payload_repeats:
+            notes += [
+                "Later frames carry another payload, so only the first one's bits were counted."
+            ] * bool(result.frames["lost_share"][1:].min() < 1)
         return replace(
             result, symbols=np.concatenate([result.symbols, *pieces]), notes=(*notes, *result.notes)
         )
@@ -115,21 +133,57 @@ class Receiver:
         known: Sequence[ArrayLike] | None = None,
         rate_hz: float | None = None,
         channel: int | None = None,
+        mapping: Mapping = None,
     ) -> list[Reception]:
         """One result for each band of an m-CAP link. `known` holds each band's symbols."""
         count = len(self.link.split())
         if known is not None and len(known) != count:
             raise DmfError(f"the link has {count} bands, but {len(known)} sets of known symbols were given.")
         return [
-            self.receive(capture, None if known is None else known[b], rate_hz, channel, b)
+            self.receive(capture, None if known is None else known[b], rate_hz, channel, b, None, mapping)
             for b in range(count)
         ]
 
+    def known(self, symbols: ArrayLike | None, band: int = 0, mapping: Mapping = None) -> Known:
+        """Those symbols as the receiver takes them: checked, and on the unit-power constellation."""
+        self._check_band(band)
+        link = self.link.split()[band]
+        train = self.train_symbols or link.preamble_symbols
+        if symbols is None:
+            own = frame_symbols(self.link, band)
+            return Known(own, min(train, len(own) - 1), loops=True).with_mapping(link, mapping)
+        return scaled_known(link, np.asarray(symbols), train, mapping)
+
+    def _check_choices(self, has_model: bool, feedback_taps: int | None) -> None:
+        name, kind, train = self.kind, self._kind, self.train_symbols
+        if self.blind and (not kind.can_be_blind or self.fixed):
+            raise DmfError("--blind goes with the default receiver in floating point only.")
+        if self.fixed and not kind.fixed_engine:
+            raise DmfError(f"the {name} receiver has no hardware, so no --fixed form.")
+        if has_model and not kind.network:
+            raise DmfError(f"the {name} receiver has no network, so it takes no model.")
+        if train is not None and not FEWEST_KNOWN <= train <= MAX_TRAIN_SYMBOLS:
+            raise DmfError(f"--train-symbols is {train}; it must be {FEWEST_KNOWN} to {MAX_TRAIN_SYMBOLS:,}.")
+        if self.fixed:
+            from dmf.golden.geometry import check_link
+
+            check_link(self.link)
+        if feedback_taps is None:
+            return
+        if not kind.has_feedback:
+            raise DmfError(f"the {name} receiver has no feedback, so it takes no --feedback-taps.")
+        if not isinstance(feedback_taps, Integral) or not 0 <= feedback_taps <= MAX_FEEDBACK_TAPS:
+            raise DmfError(f"--feedback-taps is {feedback_taps!r}; it must be 0 to {MAX_FEEDBACK_TAPS}.")
+        if (self.fixed or self.blind) and feedback_taps != DEFAULT_FEEDBACK_TAPS:
+            raise DmfError(
+                f"the network and the hardware have {DEFAULT_FEEDBACK_TAPS} feedback taps, so --fixed and --blind do too."
+            )
+
     def _model_for(self, link: LinkConfig, model: Model | str | os.PathLike[str] | None) -> Model | None:
-        if self.kind not in ("dmf", "paper"):
+        if not self._kind.network:
             return None
-        may_do_without = self.kind == "dmf" and model is None and not (self.fixed or self.blind)
-        if may_do_without and (self.link.bands or not packaged_model("dmf").fits(link)):
+        may_do_without = self._kind.network == "helps" and model is None and not (self.fixed or self.blind)
+        if may_do_without and (self.link.bands or not packaged_model(self.kind).fits(link)):
             return None
         return model_for(link, self.kind, model)
 
@@ -137,42 +191,23 @@ class Receiver:
         if not isinstance(band, Integral) or not 0 <= band < len(self.link.split()):
             raise DmfError(f"band is {band!r}; the link has {len(self.link.split())}, counted from 0.")
 
-    def _known(self, symbols: ArrayLike | None, band: int) -> Known:
-        bands = self.link.split()
-        train = self.train_symbols or bands[band].preamble_symbols
-        if symbols is None:
-            own = frame_symbols(self.link, band)
-            return Known(own, min(train, len(own) - 1), loops=True)
-        scaled = scaled_known(bands[band], np.asarray(symbols), train)
-        return Known(scaled, min(train, len(scaled)))
-
     def _engine(self, band: int) -> Engine:
-        link, model = self.link.split()[band], self._models[band]
-        if self.kind in ("paper", "cmf"):
-            from dmf.receive import paper
-
-            return partial(paper.run, link, model, self.fixed)
-        if self.kind in ("lms", "rls"):
-            from dmf.receive import classical
-
-            return partial(classical.run, link, self.kind)
-        if self.fixed and model:
-            from dmf.engines.fixed import engine as core_fixed
-
-            return partial(core_fixed.run, link, model)
-        from dmf.receive import adaptive
-
-        return partial(adaptive.run, link, adaptive.Design(model, self.blind, bool(self.link.bands)))
+        name = self._kind.fixed_engine if self.fixed else None
+        return partial(pkgutil.resolve_name(name or self._kind.engine), self._options[band])
 
     def _stream(self, known: Known, rate_hz: float, band: int, name: str) -> Stream:
+        if self._kind.has_feedback and 2 * (taps := self._options[band].feedback_taps) > known.train:
+            raise DmfError(
+                f"{taps} feedback taps take {2 * taps} known symbols to train; there are {known.train}."
+            )
         return Stream(self.link.split()[band], self._label, self._engine(band), known, rate_hz, name)
 
     def _receive_channel(
         self,
-        capture: Capture,
         known: Known,
         rate_hz: float,
         band: int,
+        capture: Capture,
         channel: int,
         sink: Sink | None = None,
     ) -> Reception:
@@ -181,11 +216,12 @@ class Receiver:
         def play(known: Known) -> Reception:
             stream = self._stream(known, rate_hz, band, capture.name)
             size = PIECE_BYTES // capture.read(channel, 0, 1).itemsize // capture.channels
-            for chunk in capture.chunks(channel, size if sink else CHUNK_SAMPLES):
+            for chunk in capture.chunks(channel, size if sink else CHUNK_SAMPLES, is_checked=False):
                 for symbols in stream.feed(chunk):
-                    if not sink:
+                    if sink:
+                        sink(symbols)
+                    elif symbols[known.train :].any():
                         return stream.reception()
-                    sink(symbols)
             symbols = stream.finish()
             if sink:
                 sink(symbols)
@@ -202,3 +238,16 @@ class Receiver:
             f"The capture misses the loop's start, so the output begins at symbol {first:,}, counted from 0."
         )
         return replace(result, first_symbol=first, notes=(*result.notes, note))
+
+
+def _named(kind: str | UserReceiver) -> tuple[str, UserReceiver | None]:
+    """A receiver's name, and its code if it is the user's."""
+    if isinstance(kind, str) and not names_code(kind):
+        if kind not in KINDS:
+            raise unknown_receiver(kind, tuple(KINDS))
+        return kind, None
+    code = load_user_receiver(kind) if isinstance(kind, str) else kind
+    name = kind if isinstance(kind, str) else getattr(kind, "__name__", type(kind).__name__)
+    if not callable(code):
+        raise DmfError(f"the receiver {name} is {type(code).__name__}; it must be a function or a class.")
+    return name, code

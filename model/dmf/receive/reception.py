@@ -1,58 +1,76 @@
 """The result of receiving a capture."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from dmf.dsp.arrays import ComplexArray
+import numpy as np
+
+from dmf.dsp.arrays import ComplexArray, IntArray
 from dmf.link.config import LinkConfig
-from dmf.measure import quality
-from dmf.receive.known import constellation_name
-from dmf.receive.scoreboard import Score
+from dmf.link.known import Known
+from dmf.link.qam import constellation_name, label_bits
+from dmf.measure.framing import Framing
+from dmf.measure.score import Score
+from dmf.measure.summary import figures, frame_lines, score_lines
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Reception(Score):
     """A score, and what the receiver did to get it.
 
-    Symbol k is `window @ taps - feedback_taps @ [decision k-1, decision k-2, ...]`, up to one complex gain.
+    With d the decisions before symbol k, newest first, that symbol is, up to one complex gain,
+    `window @ taps - d @ feedback_taps - d.conj() @ image_feedback_taps`.
     """
 
     link: LinkConfig
     receiver: str
-    symbols: ComplexArray  # the slicer's input; from a stream or with a sink, none are kept
+    known: Known
+    symbols: ComplexArray  # (symbol_count,): the slicer's input. A stream, or a call with a sink, keeps none
     first_symbol: int  # which known symbol comes first: 0 unless the capture missed the loop's start
     start_sample: float  # where that symbol's window starts in the capture
-    taps: ComplexArray
-    feedback_taps: ComplexArray
+    taps: ComplexArray  # (tap_count,), as they ended; empty for a user's own receiver
+    feedback_taps: ComplexArray  # (lags,)
+    image_feedback_taps: ComplexArray  # (lags,), or empty: near 0 unless the transmitter's I and Q differ
     clock_ppm: float | None  # by how much the transmitter's clock is the faster; None if not tracked
     notes: tuple[str, ...]
 
-    @property
-    def snr_db(self) -> float:
-        return quality.snr_db(self.evm_percent)
+    def decided_bits(self, symbols: ComplexArray | None = None) -> IntArray:
+        """The bits of `symbols`, by default the result's own: uint8, (rows, bits per symbol), highest first.
 
-    @property
-    def ber(self) -> float:
-        return self.ber_on(self.link)
+        A row with no lock is all 0.
+        """
+        return decided_bits(self.link, self.known, self.symbols if symbols is None else symbols)
+
+    def sent(self, first: int = 0, stop: int | None = None) -> ComplexArray:
+        """The symbols that were sent on the output's rows, shape (rows,), with 0 where idle or not known."""
+        framing = Framing(self.symbol_count, self.frame_starts, self.idle_spans)
+        return framing.sent(self.known, self.payload_repeats, first, stop)
+
+    def figures(self) -> dict[str, Any]:
+        """The figures and notes as plain values, under their attribute names: what `--json` prints."""
+        own = ("receiver", "first_symbol", "start_sample", "clock_ppm")
+        return {name: getattr(self, name) for name in own} | figures(self) | {"notes": list(self.notes)}
 
     def summary(self) -> str:
-        lost = f", {self.lost_symbols:,} of them lost with no lock" if self.lost_symbols else ""
-        counted = f"{self.bit_errors:,} bit errors counted in {self.bits:,} bits"
+        """What `dmf receive` prints."""
         rows = [
             ("receiver", f"{self.receiver}, {constellation_name(self.link)}"),
-            ("symbols", f"{self.symbol_count:,} from sample {round(self.start_sample):,}{lost}"),
-            ("EVM", f"{self.evm_percent:.2f}% against {self.evm_symbols:,} {self.evm_reference}"),
-            ("SNR", f"{self.snr_db:.1f} dB"),
-            ("BER", f"{self.ber:.2g}, {counted if self.bits else 'an estimate from the EVM'}"),
+            *score_lines(self, f"from sample {round(self.start_sample):,}"),
             *([] if self.clock_ppm is None else [("clock", f"{self.clock_ppm:+.1f} ppm")]),
             *(("note", note) for note in self.notes),
+            *frame_lines(self),
         ]
         return "\n".join(f"{name:10}{text}" for name, text in rows)
 
     def plot(self) -> "Figure":
+        """The constellation, the taps and their response. Save it with `savefig`."""
         from dmf.plots.signals import plot_reception
 
         return plot_reception(self)
+
+
+def decided_bits(link: LinkConfig, known: Known, symbols: ComplexArray) -> IntArray:
+    return label_bits(link, np.where(symbols == 0, 0, known.labels(link, symbols)))

@@ -18,9 +18,10 @@ from dmf.link.playback import Playback
 from dmf.link.simulator import Simulator
 from dmf.network.model import Model
 from dmf.receive.reception import Reception
+from dmf.receive.registry import ORACLES
 from dmf.report import quoted
 from dmf.sweep.convergence import learning_curves
-from dmf.sweep.rows import ORACLES, Scorer
+from dmf.sweep.rows import Scorer
 from dmf.sweep.runner import run_sweep
 from dmf.sweep.trials import Simulated, grid
 from dmf.sweep.workers import in_workers

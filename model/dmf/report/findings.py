@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from dmf.link.optical import esn0_db_at
-from dmf.measure.confidence import ber_bounds
 from dmf.report import quoted
 from dmf.report.evidence import COMPARED, PRACTICAL, Evidence
 from dmf.sweep.convergence import symbols_to_converge
@@ -119,9 +118,7 @@ class Findings:
 
 
 def _ber_text(point: Pooled) -> str:
-    text = (
-        f"{point.ber:.1e}" if point.bit_errors or not point.bits else f"< {ber_bounds(0, point.bits)[1]:.0e}"
-    )
+    text = f"< {point.ber_bounds()[1]:.0e}" if point.is_faultless else f"{point.ber:.1e}"
     return _with_failures(text.replace("e-0", "e-"), point)
 
 

@@ -7,9 +7,9 @@ from io import BytesIO
 import jinja2
 from matplotlib.figure import Figure
 
+from dmf.engines.cost import multiplies_per_symbol
 from dmf.link.config import LinkConfig
 from dmf.plots.style import styled
-from dmf.receive.cost import multiplies_per_symbol
 from dmf.report import evidence as experiments
 from dmf.report import figures, quoted
 from dmf.report.evidence import Evidence

@@ -58,7 +58,11 @@ def symbols_to_converge(counts: Sequence[int], ratios: Sequence[float]) -> int |
 def _frozen_evm_percent(reception: Reception, cleaned: FloatArray, sent: ComplexArray) -> float:
     """The taps on the second frame, with the best timing and gain, and with the true symbols fed back."""
     link, step = reception.link, reception.link.samples_per_symbol
-    fed_back = sum(tap * np.roll(sent, lag) for lag, tap in enumerate(reception.feedback_taps, 1))
+    fed_back = sum(
+        tap * np.roll(symbols, lag)
+        for taps, symbols in ((reception.feedback_taps, sent), (reception.image_feedback_taps, sent.conj()))
+        for lag, tap in enumerate(taps, 1)
+    )
 
     def evm_at(offset_symbols: float) -> float:
         taps, start = taps_at(

@@ -13,6 +13,8 @@ from dmf.files.manifest import plain_title
 from dmf.files.results import Row
 from dmf.files.text import to_number
 from dmf.link.errors import DmfError
+from dmf.measure.confidence import ber_bounds
+from dmf.measure.score import overall_ber
 
 _REPEAT_TITLE = re.compile(
     r"(seed|run|repeat|repetition|trial|take|shot|no|n|id|index|number)(_(no|id|number))?|"
@@ -24,20 +26,48 @@ class Pooled:
     """Rows that repeat one measurement, taken together. With none that decoded, the figures are NaN."""
 
     evm_percent: float
-    ber: float
+    ber_in_lock: float
+    lost_share: float
     bit_errors: int
     bits: int  # 0 where the BER is an estimate
     failed: int
+    ended_early: int
+
+    @property
+    def ber(self) -> float:
+        return overall_ber(self.ber_in_lock, self.lost_share)
+
+    @property
+    def is_faultless(self) -> bool:
+        """Bits were counted, and none was wrong or lost."""
+        return bool(self.bits and not self.bit_errors and not self.lost_share)
+
+    def ber_bounds(self) -> tuple[float, float]:
+        low, high = ber_bounds(self.bit_errors, self.bits)
+        return overall_ber(low, self.lost_share), overall_ber(high, self.lost_share)
 
 
 def pool(rows: Sequence[Row]) -> Pooled:
     good = [row for row in rows if row["status"] == "ok"]
     if not good:
-        return Pooled(math.nan, math.nan, 0, 0, len(rows))
+        return Pooled(math.nan, math.nan, 0, 0, 0, len(rows), 0)
     bits, errors = sum(row["bits"] for row in good), sum(row["bit_errors"] or 0 for row in good)
     evm = math.sqrt(np.mean([row["evm_percent"] ** 2 for row in good]))
-    ber = errors / bits if bits else float(np.mean([row["ber"] for row in good]))
-    return Pooled(evm, ber, errors, bits, len(rows) - len(good))
+    payloads, shares = (np.array([row[title] for row in good]) for title in ("payload_symbols", "lost_share"))
+    estimate = np.average([row["ber_in_lock"] for row in good], weights=payloads * (1 - shares) + 1e-9)
+    lost_share, ended_early = (
+        float(np.average(shares, weights=payloads)),
+        sum(row["signal_ends_early"] for row in good),
+    )
+    return Pooled(
+        evm,
+        errors / bits if bits else float(estimate),
+        lost_share,
+        errors,
+        bits,
+        len(rows) - len(good),
+        ended_early,
+    )
 
 
 def grouped(rows: Sequence[Row], titles: Sequence[str]) -> dict[tuple[Any, ...], list[Row]]:

@@ -1,7 +1,11 @@
 """Turning one capture into rows of a table: a row for each receiver and band."""
 
+import hashlib
+import inspect
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 
@@ -11,66 +15,107 @@ from dmf.files.samples import Capture
 from dmf.link.config import LinkConfig
 from dmf.link.errors import DmfError
 from dmf.link.fec import Fec
-from dmf.link.frame import frame_symbols
-from dmf.measure import quality
+from dmf.link.known import Known
+from dmf.measure import quality, scoreboard
 from dmf.measure.confidence import ber_bounds, evm_bounds
+from dmf.measure.framing import Framing
+from dmf.measure.score import Score, overall_ber
 from dmf.network.model import Model
+from dmf.receive.engine import DEFAULT_FEEDBACK_TAPS
 from dmf.receive.intake import head_samples
-from dmf.receive.known import scaled_known
-from dmf.receive.receiver import KINDS, Receiver
-from dmf.receive.scoreboard import Score
+from dmf.receive.receiver import Receiver
+from dmf.receive.registry import (
+    FORMS,
+    KINDS,
+    ORACLES,
+    USERS_OWN,
+    load_user_receiver,
+    names_code,
+    unknown_receiver,
+)
 from dmf.sweep.oracles import Oracles, oracles
 
-ORACLES = ("oracle-linear", "oracle-feedback")
-RECEIVERS = (*KINDS, "dmf-blind", "dmf-fixed", "paper-fixed", "cmf-fixed", *ORACLES)
 RESULTS = (
     *("status", "evm_percent", "evm_low", "evm_high", "evm_reference", "snr_db", "snr_low", "snr_high"),
     *("ber", "ber_low", "ber_high", "ber_kind", "bit_errors", "bits", "lost_symbols"),
     *("gross_rate_bps", "net_rate_bps", "message"),
+    *("ber_in_lock", "lost_share", "payload_symbols", "idle_symbols", "signal_ends_early"),
 )
+_ORACLE_FRAMES = 2.1  # of a capture, which are sure to hold one whole
 _FEWEST_ORACLE_SYMBOLS_PER_TAP = 10
 
 
 @dataclass(frozen=True)
 class Scorer:
-    """The receivers to compare, by their names in RECEIVERS. `models` replace the packaged ones, by kind."""
+    """The receivers to compare: FORMS, ORACLES or `package.module:name`. `models` replace the packaged ones."""
 
     receivers: tuple[str, ...] = ("dmf",)
     models: dict[str, Model] = field(default_factory=dict)
     train_symbols: int | None = None
     fec: Fec = field(default_factory=Fec)
+    feedback_taps: int | None = None  # for those that can have any number
 
     def __post_init__(self) -> None:
-        for name in set(self.receivers) - set(RECEIVERS):
-            raise DmfError(f"there is no receiver called {name!r}; choose from {', '.join(RECEIVERS)}.")
+        for name in self.receivers:
+            if name not in (*FORMS, *ORACLES) and not names_code(name):
+                raise unknown_receiver(name, (*FORMS, *ORACLES))
 
     def receiver(self, name: str, link: LinkConfig) -> Receiver:
         kind, _, form = name.partition("-")
+        taps = self.feedback_taps if KINDS.get(kind, USERS_OWN).has_feedback and not form else None
         return Receiver(
-            link, kind, self.models.get(kind), form == "fixed", form == "blind", self.train_symbols
+            link, kind, self.models.get(kind), form == "fixed", form == "blind", self.train_symbols, taps
         )
 
     def check(self, link: LinkConfig) -> None:
         """Raise now what would otherwise fail in every row, such as a model for another link."""
-        for name in set(self.receivers) - set(ORACLES):
-            self.receiver(name, link)
+        for name in self.receivers:
+            self.receiver("lms" if name in ORACLES else name, link)
+
+    def settings(self) -> object:
+        """All of its own that a row depends on, with the file that each of a user's receivers is written in."""
+        modules = [inspect.getmodule(load_user_receiver(name)) for name in self.receivers if names_code(name)]
+        files = [Path(file) for module in modules if (file := getattr(module, "__file__", None))]
+        sources = [hashlib.sha256(file.read_bytes()).hexdigest() for file in files]
+        models = {kind: model.digest for kind, model in self.models.items()}
+        return self.receivers, sources, models, self.train_symbols, self.fec, self.feedback_taps
 
     def rows(
-        self, link: LinkConfig, capture: Capture, rate_hz: float | None = None, channel: int | None = None
+        self,
+        link: LinkConfig,
+        capture: Capture,
+        rate_hz: float | None = None,
+        channel: int | None = None,
+        mappings: Sequence[ComplexArray] = (),
     ) -> list[Row]:
         """A receiver that fails leaves a marked row. The symbols sent are `capture.known`, or our frame."""
-        fitted = cache(lambda band: _oracles(link, capture, rate_hz, channel, band))
+
+        @cache
+        def fitted(band: int) -> tuple[Known, Oracles]:
+            known = Receiver(link, "lms").known(
+                capture.sent(band), band, mappings[band] if mappings else None
+            )
+            taps = DEFAULT_FEEDBACK_TAPS if self.feedback_taps is None else self.feedback_taps
+            return known, _oracles(
+                link.split()[band], capture, capture.chosen_rate_hz(link, rate_hz), channel, known, taps
+            )
+
         rows = []
         for row in self.failed_rows(link, ""):
             name, band = row["receiver"], row.get("band", 1) - 1
+            single, mapping = link.split()[band], mappings[band] if mappings else None
             try:
                 if name in ORACLES:
-                    score = _oracle_score(link.split()[band], fitted(band), name.removeprefix("oracle-"))
+                    known, fit = fitted(band)
+                    result: Score = _oracle_score(single, known, getattr(fit, name.removeprefix("oracle-")))
                 else:
-                    score = self.receiver(name, link).receive(capture, None, rate_hz, channel, band, len)
-                rows.append(row | self._results(link.split()[band], score, len(_sent(link, capture, band))))
+                    reception = self.receiver(name, link).receive(
+                        capture, None, rate_hz, channel, band, len, mapping
+                    )
+                    result, known = reception, reception.known
+                rows.append(row | self._results(single, result, len(known.symbols)))
             except DmfError as error:
-                rows.append(row | {"message": str(error)})
+                rows.append(row | {"message": " ".join(str(error).splitlines())})
         return rows
 
     def failed_rows(self, link: LinkConfig, message: str) -> list[Row]:
@@ -82,10 +127,15 @@ class Scorer:
         train = self.train_symbols or link.preamble_symbols
         payload_share = 1 - train / (known_count if known_count > train else max(link.frame_symbols, train))
         evm_low, evm_high = evm_bounds(score.evm_percent, score.evm_symbols)
-        ber = score.ber_on(link)
-        ber_low, ber_high = ber_bounds(score.bit_errors, score.bits) if score.bits else (None, None)
+        bounds = ber_bounds(score.bit_errors, score.bits) if score.bits else ()
+        ber_low, ber_high = [overall_ber(bound, score.lost_share) for bound in bounds] or (None, None)
+        ending = [
+            f"The signal ends early, at row {row:,}."
+            for row in score.idle_spans[-1:, 0]
+            if score.signal_ends_early
+        ]
         gross = link.symbol_rate_hz * link.bits_per_symbol
-        net = gross * payload_share * (1 - score.lost_symbols / score.symbol_count)
+        net = gross * payload_share * (1 - score.lost_share)
         results = {
             "status": "ok",
             "evm_percent": score.evm_percent,
@@ -95,16 +145,23 @@ class Scorer:
             "snr_db": quality.snr_db(score.evm_percent),
             "snr_low": quality.snr_db(evm_high),
             "snr_high": quality.snr_db(evm_low),
-            "ber": ber,
+            "ber": score.ber,
             "ber_low": ber_low,
             "ber_high": ber_high,
-            "ber_kind": "counted" if score.bits else "estimated",
+            "ber_kind": score.ber_kind,
             "bit_errors": int(score.bit_errors) if score.bits else None,
             "bits": int(score.bits),
             "lost_symbols": int(score.lost_symbols),
             "gross_rate_bps": gross,
-            "net_rate_bps": net / (1 + self.fec.overhead_percent / 100) if ber <= self.fec.limit else 0.0,
-            "message": " ".join(getattr(score, "notes", ())),
+            "net_rate_bps": net / (1 + self.fec.overhead_percent / 100)
+            if score.ber <= self.fec.limit
+            else 0.0,
+            "message": " ".join([*ending, *getattr(score, "notes", ())]),
+            "ber_in_lock": score.ber_in_lock,
+            "lost_share": score.lost_share,
+            "payload_symbols": score.payload_symbols,
+            "idle_symbols": score.idle_symbols,
+            "signal_ends_early": int(score.signal_ends_early),
         }
         # Further digits are below the confidence bounds, and vary with a machine's order of summation.
         return {
@@ -112,28 +169,22 @@ class Scorer:
         }
 
 
-def _sent(link: LinkConfig, capture: Capture, band: int) -> ComplexArray:
-    return frame_symbols(link, band) if (sent := capture.sent(band)) is None else sent
-
-
 def _oracles(
-    link: LinkConfig, capture: Capture, rate_hz: float | None, channel: int | None, band: int
+    link: LinkConfig, capture: Capture, rate_hz: float, channel: int | None, known: Known, feedback_taps: int
 ) -> Oracles:
-    single = link.split()[band]
-    if capture.channels > 1 and channel is None:
-        raise DmfError(f"{capture.name} has {capture.channels} channels; the oracles need to be told which.")
-    sent = scaled_known(single, _sent(link, capture, band), single.preamble_symbols)
-    samples = head_samples(
-        single, capture, channel or 1, capture.chosen_rate_hz(link, rate_hz), 2.1 * len(sent)
-    )
-    needed = _FEWEST_ORACLE_SYMBOLS_PER_TAP * single.tap_count
-    if len(sent) < needed or len((fit := oracles(single, samples, sent)).sent) < needed:
+    if (capture.channels > 1 or capture.others) and channel is None:
+        raise DmfError(
+            f"{capture.name} holds several signals; the oracles need to be told which, with --channel."
+        )
+    sent, needed = known.symbols, _FEWEST_ORACLE_SYMBOLS_PER_TAP * link.tap_count
+    samples = head_samples(link, capture, channel or 1, rate_hz, _ORACLE_FRAMES * len(sent))
+    if len(sent) < needed or len((fit := oracles(link, samples, sent, feedback_taps)).sent) < needed:
         raise DmfError(f"the oracles need {needed:,} known symbols in the capture, or they fit its noise.")
     return fit
 
 
-def _oracle_score(link: LinkConfig, fit: Oracles, name: str) -> Score:
-    count, errors = len(fit.sent), quality.bit_errors(link, getattr(fit, name), fit.sent)
-    return Score(
-        fit.evm_percent(name), "known symbols", count, errors, count * link.bits_per_symbol, count, 0
+def _oracle_score(link: LinkConfig, known: Known, payload: ComplexArray) -> Score:
+    symbols = np.concatenate([known.preamble, payload])
+    return scoreboard.score(
+        link, known, symbols, Framing(len(symbols), np.zeros(1, int), np.zeros((0, 2), int))
     )

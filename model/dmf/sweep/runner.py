@@ -33,7 +33,8 @@ def run_sweep(
     scheduler's address, or "local". `progress` is told how many trials are done. A trial that fails
     leaves marked rows, unless its error is `fatal`.
     """
-    keys = [_key(trial, scorer) for trial in trials] if journal else []
+    settings = version("dmf"), scorer.settings()
+    keys = [_key(trial, settings) for trial in trials] if journal else []
     done = {number: journal.done[key] for number, key in enumerate(keys) if journal and key in journal.done}
     left = {number: trial for number, trial in enumerate(trials) if number not in done}
     progress(len(done))
@@ -59,12 +60,14 @@ def _run(number: int, trial: Trial, scorer: Scorer, fatal: tuple[type[Exception]
             raise
         except (DmfError, OSError) as error:
             return number, scorer.failed_rows(trial.link, str(error)), False
-        return number, scorer.rows(taken.link, taken.capture, taken.rate_hz, taken.channel), True
+        return (
+            number,
+            scorer.rows(taken.link, taken.capture, taken.rate_hz, taken.channel, taken.mappings),
+            True,
+        )
 
 
-def _key(trial: Trial, scorer: Scorer) -> str:
-    models = {kind: model.digest for kind, model in scorer.models.items()}
-    settings = version("dmf"), scorer.receivers, models, scorer.train_symbols, scorer.fec
+def _key(trial: Trial, settings: object) -> str:
     return hashlib.sha256(repr((settings, trial.link, trial.conditions, trial.inputs())).encode()).hexdigest()
 
 

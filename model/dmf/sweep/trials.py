@@ -9,16 +9,18 @@ from math import prod
 from pathlib import Path
 from typing import Any, Protocol
 
+from dmf.dsp.arrays import ComplexArray
 from dmf.files.captures import read_capture
 from dmf.files.links import read_link
 from dmf.files.manifest import Entry
 from dmf.files.results import Row
 from dmf.files.samples import Capture
-from dmf.files.symbols import MAPPINGS, read_band_symbols
+from dmf.files.symbols import read_band_symbols, read_mapping
 from dmf.files.text import to_number
 from dmf.link.config import LinkConfig
 from dmf.link.errors import DmfError
 from dmf.link.playback import Playback
+from dmf.link.qam import MAPPINGS
 from dmf.link.simulator import Simulator
 
 MAX_TRIALS = 100_000
@@ -32,6 +34,7 @@ class Taken:
     capture: Capture
     rate_hz: float | None = None
     channel: int | None = None
+    mappings: Sequence[ComplexArray] = ()  # each band's points in label order, if not the link's own
 
 
 class Trial(Protocol):
@@ -125,12 +128,13 @@ class Saved:
         link = link or capture.link or LinkConfig()
         if qam := self._qam():
             link = link.with_qam(qam)
-        mapping = entry.setting("mapping")
-        mapping = mapping if mapping in ("", *MAPPINGS) else str(entry.path(mapping))
+        cell = entry.setting("mapping")
+        mapping = (cell or self.mapping) if cell in ("", *MAPPINGS) else str(entry.path(cell))
         if files := self._known_files():
-            capture.known = read_band_symbols(files, link, mapping or self.mapping)
+            capture.known = read_band_symbols(files, link, mapping)
         channel = re.fullmatch(r"(?:ch?|channel)? ?(\d+)(?:\.0)?", entry.setting("channel").lower())
-        return Taken(link, capture, self._rate_hz(), int(channel[1]) if channel else self.channel)
+        mappings = [read_mapping(mapping, band) for band in link.split()] if mapping else []
+        return Taken(link, capture, self._rate_hz(), int(channel[1]) if channel else self.channel, mappings)
 
     def _known_files(self) -> list[Path]:
         names = self.entry.setting("known").split("|")

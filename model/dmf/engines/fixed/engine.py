@@ -13,11 +13,10 @@ from dmf.golden.formats import CONVERTER_PEAK, CONVERTER_RMS, FEEDBACK, FEEDBACK
 from dmf.link.config import LinkConfig
 from dmf.link.errors import NoFrameError
 from dmf.network.model import Model
+from dmf.receive.buffer import Waiting
 from dmf.receive.diagnosis import likely_cause
-from dmf.receive.known import Known
-from dmf.receive.output import Output
+from dmf.receive.engine import Job, Options, Status
 from dmf.receive.search import MissingFrameError
-from dmf.receive.tape import Tape, Waiting
 
 TWO_PASS_SYMBOLS = 100_000  # a longer capture passes once, as a live signal does
 _PIECE_SAMPLES = 1 << 19
@@ -25,31 +24,32 @@ _CLIPPED_SHARE = 0.01
 
 
 def run(
-    link: LinkConfig,
-    model: Model,
-    known: Known,
-    tape: Tape,
-    output: Output,
+    options: Options,
+    job: Job,
     make_core: Callable[[LinkConfig, Model, Settings], Core] = Core,
 ) -> Waiting[None]:
-    core = make_core(link, model, Settings(link.qam, preamble_levels(known.preamble, link.qam)))
+    link, known, buffer, status = job.link, job.known, job.buffer, job.status
+    assert options.model is not None
+    core = make_core(link, options.model, Settings(link.qam, preamble_levels(known.preamble, link.qam)))
     head = TWO_PASS_SYMBOLS * link.samples_per_symbol
-    yield from tape.wait_for(head + 1)
-    converter = _Converter(tape.view(0, min(tape.length, head), 0))
-    rehearsed = _rehearse(core, converter.codes(tape.view(0, tape.length, 0))) if tape.length <= head else 0
-    framer = Framer(link, core.size, known, output, rehearsed)
+    yield from buffer.wait_for(head + 1)
+    converter = _Converter(buffer.view(0, min(buffer.length, head), 0))
+    rehearsed = (
+        _rehearse(core, converter.codes(buffer.view(0, buffer.length, 0))) if buffer.length <= head else 0
+    )
+    framer = Framer(job, core.size, rehearsed)
 
     done = 0
-    while not tape.ended or done < tape.length:
-        yield from tape.wait_for(done + _PIECE_SAMPLES)
-        samples = tape.view(done, min(tape.length, done + _PIECE_SAMPLES), 0)
+    while not buffer.ended or done < buffer.length:
+        yield from buffer.wait_for(done + _PIECE_SAMPLES)
+        samples = buffer.view(done, min(buffer.length, done + _PIECE_SAMPLES), 0)
         done += len(samples)
         framer.add(core.push(converter.codes(samples, may_rescale=not core.locked)), done)
-        _describe(link, core, output)
-        tape.release(done)
+        _describe(link, core, status)
+        buffer.release(done)
     flush = core.size.delay_words + 3 * d.UPDATE_SYMBOLS * core.size.symbol_words
     framer.finish(core.push(np.zeros(LANES * flush, np.int16)), done)
-    _describe(link, core, output)
+    _describe(link, core, status)
 
     if not framer.found_preamble:
         raise MissingFrameError(
@@ -62,9 +62,9 @@ def run(
             f"{link.qam}-QAM with an open eye: check --qam, or try without --fixed."
         )
     if rehearsed:
-        output.note("The capture passed through the core twice, the first time only to converge.")
+        status.note("The capture passed through the core twice, the first time only to converge.")
     if converter.clipped:
-        output.note("The level rose so far that the core's input clipped.")
+        status.note("The level rose so far that the core's input clipped.")
 
 
 class _Converter:
@@ -110,9 +110,9 @@ def _rehearse(core: Core, codes: IntArray) -> int:
     return len(played) + len(silence)
 
 
-def _describe(link: LinkConfig, core: Core, output: Output) -> None:
-    if core.locked or not len(output.taps):
+def _describe(link: LinkConfig, core: Core, status: Status) -> None:
+    if core.locked or not len(status.taps):
         taps = core.taps @ np.array([1, 1j])
-        output.taps = taps[:-FEEDBACK_TAPS] / 2**TAP.fraction
-        output.feedback_taps = taps[-FEEDBACK_TAPS:] / 2**FEEDBACK.fraction
-        output.clock_ppm = clock_ppm(link, core.clock_rate)
+        status.taps = taps[:-FEEDBACK_TAPS] / 2**TAP.fraction
+        status.feedback_taps = taps[-FEEDBACK_TAPS:] / 2**FEEDBACK.fraction
+        status.clock_ppm = clock_ppm(link, core.clock_rate)

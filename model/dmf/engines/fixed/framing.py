@@ -4,16 +4,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from dmf.engines.fixed.marker import Marker
 from dmf.golden.core import dimensions as d
 from dmf.golden.core.settings import symbol_scale
 from dmf.golden.core.state import SYMBOL
 from dmf.golden.formats import LANES
-from dmf.link.config import LinkConfig
 from dmf.link.qam import constellation
 from dmf.link.slicer import nearest_points
-from dmf.receive.diagnosis import check_payload
-from dmf.receive.known import Known
-from dmf.receive.output import Output
+from dmf.receive.engine import Job
+from dmf.receive.payload import check_payload
 
 # The most by which the core's lock flag trails the symbols that it was judged on.
 LOCK_SYMBOLS = (d.SETTLE_BLOCKS + d.WINDOW_BLOCKS + 3) * d.UPDATE_SYMBOLS
@@ -33,10 +32,10 @@ class Framer:
     Slots count symbol periods from the capture's start, which is `first_sample` of the core's input.
     """
 
-    def __init__(
-        self, link: LinkConfig, size: d.Dimensions, known: Known, output: Output, first_sample: int
-    ) -> None:
-        self._link, self._known, self._output, self._first_sample = link, known, output, first_sample
+    def __init__(self, job: Job, size: d.Dimensions, first_sample: int) -> None:
+        link = job.link
+        self._link, self._known, self._status, self._first_sample = link, job.known, job.status, first_sample
+        self._marker, self._origin, self._signal_slots = Marker(job), 0, 0
         self._step = link.samples_per_symbol
         self._lag_samples = LANES * size.delay_words + 4 * d.UPDATE_SYMBOLS * self._step
         self._hold = 3 * size.job_blocks * d.UPDATE_SYMBOLS  # the guard may find a frame this late
@@ -57,6 +56,8 @@ class Framer:
         self._place(symbols[symbols["sample"] - self._first_sample < end])
         self._skip_to(end)
         self._release(len(self._held))
+        if self.started:
+            self._marker.finish(self._signal_slots - self._origin)
 
     def _place(self, symbols: Any) -> None:
         frame = self._link.frame_symbols
@@ -104,17 +105,20 @@ class Framer:
         values = np.where(trusted[:count], self._values(self._held[:count]), 0)
         if not self.started and len(self._known.symbols) == self._known.train:
             self._check_order(count, trusted)
+        strengths = np.convolve(self._held["strength"], np.ones(d.UPDATE_SYMBOLS))[:count]
+        heard = np.flatnonzero(strengths >= d.WEAKEST_BLOCK) + 1 - d.UPDATE_SYMBOLS
+        self._signal_slots = (self._first_slot + heard).max(initial=self._signal_slots)
         first, self._first_slot = self._first_slot, self._first_slot + count
         self._held = self._held[count:]
         if not self.started:
             values, first = self._from_first_frame(values, first)
         while self.started and self._frame_starts and self._frame_starts[0].slot < self._first_slot:
             before = max(self._frame_starts.pop(0).slot - first, 0)
-            self._output.emit(values[:before])
-            self._output.scoreboard.restart()
+            self._marker.add(values[:before])
+            self._marker.start_frame()
             values, first = values[before:], first + before
         if self.started:
-            self._output.emit(values)
+            self._marker.add(values)
 
     def _check_order(self, count: int, trusted: Any) -> None:
         """The core can lock on another QAM order. After a clean preamble, the payload shows that."""
@@ -125,8 +129,11 @@ class Framer:
             frame = self._values(self._held[place:][: self._hold])
             preamble, payload = np.split(frame, [len(known)])
             payload = payload[trusted[place + len(known) :][: len(payload)]]
-            if len(payload) and np.mean(np.abs(preamble - known)[len(known) // 2 :] ** 2) < self._most_error:
-                check_payload(self._link, np.r_[preamble, payload[len(payload) // 2 :]], known)
+            noise = (
+                float(np.mean(np.abs(preamble - known)[len(known) // 2 :] ** 2)) if len(payload) else np.inf
+            )
+            if noise < self._most_error:
+                check_payload(self._link, payload[len(payload) // 2 :], noise)
 
     def _from_first_frame(self, values: Any, first: int) -> tuple[Any, int]:
         """Begin the output at the start of the frame that the first lock belongs to, if it has come."""
@@ -135,10 +142,10 @@ class Framer:
         lock = first + int(np.flatnonzero(values)[0])
         while len(self._frame_starts) > 1 and self._frame_starts[1].slot <= lock + _EARLY_SYMBOLS:
             del self._frame_starts[0]
-        slot, self._output.start_sample, _ = self._frame_starts[0]
+        slot, self._status.start_sample, _ = self._frame_starts[0]
         if slot >= self._first_slot:
             return values, first
-        self.started = True
+        self.started, self._origin = True, slot
         values = np.pad(values, (max(first - slot, 0), 0))[max(slot - first, 0) :]
         return values, slot
 

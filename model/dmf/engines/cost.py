@@ -1,9 +1,9 @@
 """Real multiplies for each symbol in the steady state, counted from each receiver's structure."""
 
-from dmf.golden.formats import FEEDBACK_TAPS
+from dmf.engines.classical import weight_count
 from dmf.link.config import LinkConfig
 from dmf.link.filters import low_pass_taps
-from dmf.receive.classical import weight_count
+from dmf.receive.engine import DEFAULT_FEEDBACK_TAPS
 
 
 def multiplies_per_symbol(link: LinkConfig, kind: str) -> int:
@@ -17,7 +17,7 @@ def multiplies_per_symbol(link: LinkConfig, kind: str) -> int:
     return {
         "cmf": pair + low_pass + 4,
         "paper": pair + low_pass + 4,
-        "dmf": pair + 4 * FEEDBACK_TAPS + 4 + 10,  # the gain, and the loops' error sums
+        "dmf": pair + 4 * DEFAULT_FEEDBACK_TAPS + 4 + 10,  # the gain, and the loops' error sums
         "lms": 2 * pair + 8 * weights + 2,
         "rls": 2 * pair + 6 * weights**2 + 16 * weights,
     }[kind]

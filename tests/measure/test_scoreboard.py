@@ -1,11 +1,11 @@
 import numpy as np
 import pytest
+from dmf.receive.known import Known
+from dmf.receive.scoreboard import Scoreboard
 
 import dmf
 from dmf.link.qam import random_symbols
 from dmf.measure.quality import bit_errors, estimated_ber, evm_percent
-from dmf.receive.known import Known
-from dmf.receive.scoreboard import Scoreboard
 
 LINK = dmf.LinkConfig()
 FRAME, OTHER = (random_symbols(LINK, 1000, np.random.default_rng(seed)) for seed in (0, 1))

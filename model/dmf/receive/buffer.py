@@ -10,13 +10,13 @@ import numpy as np
 from dmf.dsp.arrays import FloatArray, RealArray
 
 Result = TypeVar("Result")
-# A receiver is a generator that pauses whenever it needs samples that have not come. It asks for them by
+# An engine is a generator that pauses whenever it needs samples that have not come. It asks for them by
 # their place in the stream, never by what happens to be there, so chunking cannot change its result.
 Waiting = Generator[None, None, Result]
 _SMALL_CHUNK = 4096  # is merged with the next
 
 
-class Tape:
+class SampleBuffer:
     """Holds int16 or float32 chunks as they came. It borrows the latest, so a long one is never copied."""
 
     def __init__(self) -> None:
