@@ -83,13 +83,14 @@ def test_a_rate_that_cannot_hold_the_band(rate_hz):
         dmf.Receiver().receive(NOISE, rate_hz=rate_hz)
 
 
-def test_the_channel_with_the_frame_is_found_and_crosstalk_ignored():
+def test_the_one_channel_with_the_frame_is_found():
     capture, sent = paper_capture(4)
     noise = np.resize(NOISE, len(capture))
-    result = dmf.Receiver().receive(Capture(np.stack([0.01 * (capture + noise), noise, capture])), sent)
+    result = dmf.Receiver().receive(Capture(np.stack([0 * noise, noise, capture])), sent)
     assert "The frame is on channel 3." in result.notes
-    with pytest.raises(dmf.DmfError, match=r"channels 1 .* and 2 .*--channel"):
-        dmf.Receiver().receive(Capture(np.stack([capture + noise, capture])), sent)
+    for level in (1, 0.001):
+        with pytest.raises(dmf.DmfError, match=r"channel 1 .* and channel 2 .*--channel"):
+            dmf.Receiver().receive(Capture(np.stack([level * (capture + noise), capture])), sent)
 
 
 def test_a_capture_that_lists_too_few_bands():

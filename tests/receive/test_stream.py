@@ -43,11 +43,11 @@ def test_memory_does_not_grow_with_the_stream(kind, has_frame):
     for _ in range(5):
         stream.push(loop)
     tracemalloc.start()
-    for _ in range(40):
+    for _ in range(100):
         stream.push(loop)
     held = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
-    assert held < 10 * loop.nbytes
+    assert held < 20 * loop.nbytes  # the longest run is 13 frames, and up to three more wait for a preamble
 
 
 @pytest.mark.parametrize(("scale", "offset"), [(1e-9, 0), (1e9, 0), (1e-4, 3.3), (-1, -500)])

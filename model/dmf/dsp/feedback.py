@@ -101,6 +101,15 @@ def decide_any(
         soft[k], decided[np.uint64(first + k)] = value, newest
 
 
+@numba.njit(cache=True, fastmath=FAST_MATH)
+def peak_error(soft: ComplexArray, decided: ComplexArray) -> float:
+    """The largest squared error on either axis. Squares order as their bits do, and that search vectorises."""
+    heard, fresh, top = soft.view(np.float32), decided[-BLOCK:].view(np.float32), np.int32(0)
+    for k in range(len(heard)):
+        top = max(top, np.float32((heard[k] - fresh[k]) * (heard[k] - fresh[k])).view(np.int32))
+    return float(np.int32(top).view(np.float32))
+
+
 @numba.njit(cache=True, fastmath=FAST_MATH, error_model="numpy")
 def block_errors(
     forward: ComplexArray, soft: ComplexArray, decided: ComplexArray, powers: FloatArray

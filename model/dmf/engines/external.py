@@ -17,9 +17,9 @@ from dmf.dsp.feedback import BLOCK
 from dmf.dsp.transforms import hilbert
 from dmf.engines.adaptive.guard import Guard
 from dmf.engines.tracking import supervisor
-from dmf.engines.tracking.draft import Segment
 from dmf.engines.tracking.lock import Lock
 from dmf.engines.tracking.retiming import Retimed, lookaround
+from dmf.engines.tracking.segment import Segment
 from dmf.link.errors import DmfError
 from dmf.receive.batch import MARGIN_SYMBOLS, Batch, Equalise, UserReceiver
 from dmf.receive.buffer import Waiting

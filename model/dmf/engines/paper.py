@@ -12,17 +12,17 @@ from dmf.dsp.arrays import ComplexArray, FloatArray
 from dmf.dsp.feedback import BLOCK
 from dmf.dsp.least_squares import unbiased_error, unbiasing_gain
 from dmf.engines.tracking import supervisor
-from dmf.engines.tracking.draft import Segment
 from dmf.engines.tracking.equaliser import Equaliser
 from dmf.engines.tracking.kernel import Steering
 from dmf.engines.tracking.lock import OPEN_ERROR, Lock, Site
+from dmf.engines.tracking.segment import Segment
 from dmf.engines.tracking.tracker import Tracker
 from dmf.golden.formats import BLOCK_SYMBOLS
 from dmf.link.filters import clean, low_pass_taps, taps_at
 from dmf.link.known import Known
 from dmf.link.pulse import matched_taps
 from dmf.link.slicer import closed_eye_error, nearest_points
-from dmf.network.features import extract_features
+from dmf.network.features import extract_features, without_upsets
 from dmf.network.inference import predict
 from dmf.network.model import Model
 from dmf.receive.buffer import Waiting
@@ -77,6 +77,7 @@ class _Pair:
         return self._judged(*trials[best], tuple(notes))
 
     def _deformed(self, site: Site, model: Model, block: FloatArray) -> ComplexArray:
+        block = without_upsets(site.link, block)
         if self.fixed:
             from dmf.engines.paper_fixed import predict_taps
 

@@ -24,6 +24,10 @@ SHORTEST_SEGMENT_SYMBOLS = 8
 _SKIRT = 0.02  # of the sample rate: how far past its cutoff the low-pass takes to stop
 _ROLL_OFF_SHARE = 0.85
 _WINDOWS_PER_SEGMENT = 14  # or more; this gives the paper's 4096 points on the paper's link
+_LEVEL_SYMBOLS = 256  # in a stretch whose level is judged
+_FEWEST_STRETCHES = 3  # the first of which give the usual level
+_USUAL_SPREAD = 1.6  # of a stretch's power: over six standard deviations
+_USUAL_DC = 0.02  # a stretch's squared DC offset, over its power
 _FLOOR = 1e-12  # keeps the logarithms and ratios of a silent segment finite
 
 
@@ -52,6 +56,20 @@ def extract_features(link: LinkConfig, samples: RealArray, segments: int = SEGME
     time = (np.sqrt(power), power, skewness, kurtosis, envelope_mean)
     quality = (peak, peak, lag_one, lag_symbol, envelope_peak / (envelope_mean + _FLOOR))
     return np.array([*time, *_spectral_features(link, thinned, stride), *quality]).mean(axis=1)
+
+
+def without_upsets(link: LinkConfig, samples: FloatArray) -> FloatArray:
+    """The samples less any stretches at another level or DC, each of which would spoil every feature."""
+    length = _LEVEL_SYMBOLS * link.samples_per_symbol
+    rows = samples[: len(samples) // length * length].reshape(-1, length)
+    if len(rows) < _FEWEST_STRETCHES:
+        return samples
+    means = rows.sum(axis=1) / length
+    powers = np.vecdot(rows, rows) / length - means**2
+    mean, power = (np.median(values[:_FEWEST_STRETCHES]) for values in (means, powers))
+    is_usual = (powers > power / _USUAL_SPREAD) & (powers < power * _USUAL_SPREAD)
+    is_usual &= (means - mean) ** 2 < _USUAL_DC * power
+    return samples if is_usual.all() or is_usual.sum() < 2 else rows[is_usual].ravel()
 
 
 def _power_of_two_within(limit: float) -> int:

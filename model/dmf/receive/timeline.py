@@ -39,7 +39,7 @@ class Timeline:
         self.rows = 0  # delivered so far
         self.last_preamble = 0
         self.frame_symbols = len(known.symbols) if known.has_payload else link.frame_symbols
-        self._loops = known.loops  # frames follow one another with no gap
+        self.loops = known.loops  # frames follow one another with no gap
         self._last_spacing = 0
         self._marks: deque[int] = deque()
         self._starts = array("q", [0])
@@ -51,7 +51,7 @@ class Timeline:
     @property
     def knows_frame_length(self) -> bool:
         """If not, `frame_symbols` is the link's, which a user's transmitter need not follow."""
-        return self._loops or self._known.has_payload
+        return self.loops or self._known.has_payload
 
     def place(self, periods: float, slack: float) -> int:
         """The row of a preamble that comes that many symbol periods after row 0, give or take `slack`.
@@ -65,9 +65,9 @@ class Timeline:
     def mark_preamble(self, row: int, is_unbroken: bool = False) -> None:
         """`is_unbroken` says that lock held all the way from the one before, which shows a frame's length."""
         spacing = row - self.last_preamble
-        if is_unbroken and (not self._loops or spacing == self._last_spacing):
+        if is_unbroken and (not self.loops or spacing == self._last_spacing):
             self.frame_symbols = spacing
-        self._loops |= spacing == self.frame_symbols
+        self.loops |= spacing == self.frame_symbols
         self._marks.append(row)
         self.last_preamble, self._last_spacing = row, spacing
 
@@ -116,7 +116,7 @@ class Timeline:
         self._assume_frames(quiet_from)
         if quiet_from < self.rows:
             self._idle_spans.append((quiet_from, self.rows))
-            is_burst = not self._loops and quiet_from == self._starts[-1] + self.frame_symbols
+            is_burst = not self.loops and quiet_from == self._starts[-1] + self.frame_symbols
             self._ends_early = not is_burst and self.rows - quiet_from >= _LONG_SILENCE_ROWS
 
     def framing(self) -> Framing:
@@ -153,9 +153,9 @@ class Timeline:
                 continue
             if self._marks:
                 distance = self._marks[0] - start
-                was_sent = not distance % length or (self._loops and distance >= length / 2)
+                was_sent = not distance % length or (self.loops and distance >= length / 2)
             else:
                 is_next = self._known.has_payload and start == self._starts[-1] + length
-                was_sent = self._loops or (is_next and is_hidden(start))
+                was_sent = self.loops or (is_next and is_hidden(start))
             if was_sent:
                 self._starts.append(start)

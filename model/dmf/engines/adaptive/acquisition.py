@@ -11,7 +11,7 @@ from dmf.engines.adaptive.timing import preamble_odds, smoothed, timed
 from dmf.engines.tracking.equaliser import Equaliser
 from dmf.engines.tracking.fitting import Fit, TapSpace, are_inliers, are_varied, fit
 from dmf.engines.tracking.kernel import LOSS_BLOCKS, Steering
-from dmf.engines.tracking.limits import Levels, measure_levels, preamble_error, tracking_limits
+from dmf.engines.tracking.limits import Levels, measure_levels, preamble_error, tracking_limits, worst_error
 from dmf.engines.tracking.lock import GLITCH, LEAST_ERROR, OPEN_ERROR, Lock
 from dmf.engines.tracking.retiming import Retimed, delayed, symbol_weights
 from dmf.engines.tracking.tracker import Trace, Tracker
@@ -105,7 +105,10 @@ def traced(lock: Lock, blocks: int) -> Trace:
     """
     first, levels = _preamble_blocks(lock), _levels(lock)
     tracker = Tracker(lock, levels.power)
-    tracker.limits = tracking_limits(lock, lock.error, levels)._replace(stop_error=math.inf)
+    bad_error = worst_error(lock, lock.error) if lock.is_verifiable else math.inf
+    tracker.limits = tracking_limits(lock, lock.error, levels)._replace(
+        stop_error=math.inf, bad_error=bad_error
+    )
     trace = tracker.run(min(blocks, _captured_blocks(lock)), lock.site.preamble)
     log = trace.log[first:]
     if not len(log):

@@ -1,5 +1,6 @@
 """Choosing what to lock to at a likely preamble, and refusing what only looks like one."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
@@ -15,15 +16,16 @@ from dmf.engines.tracking.fitting import TapSpace, tap_space, unbiased
 from dmf.engines.tracking.kernel import Steering
 from dmf.engines.tracking.limits import measure_levels, preamble_error
 from dmf.engines.tracking.lock import Lock, Site
+from dmf.engines.tracking.tracker import Tracker
 from dmf.golden.formats import BLOCK_SYMBOLS
 from dmf.link.filters import clean
 from dmf.link.known import other_orders
 from dmf.link.pulse import matched_taps
 from dmf.link.slicer import closed_eye_error, nearest_points
-from dmf.network.features import extract_features
+from dmf.network.features import extract_features, without_upsets
 from dmf.network.inference import predict
 from dmf.network.model import Model
-from dmf.receive.payload import CLEAN, check_payload, unreadable, wrong_order
+from dmf.receive.payload import CLEAN, UnreadablePayloadError, check_payload, unreadable, wrong_order
 from dmf.receive.sync import CERTAIN
 
 _TRIES = 4  # starting points that may fail before the eye counts as closed
@@ -70,7 +72,8 @@ class Guard:
             start, min(start + BLOCK_SYMBOLS * link.samples_per_symbol, site.buffer.length)
         )
         taps, feedback = map(
-            site.convention.orient, predict(model, extract_features(link, clean(link, block)))
+            site.convention.orient,
+            predict(model, extract_features(link, clean(link, without_upsets(link, block)))),
         )
         turn = np.exp(-1j * site.convention.turn(link) * np.arange(1, len(feedback) + 1))
         return timed(site, Equaliser.balanced(taps, self.feedback_taps, feedback * turn))
@@ -84,6 +87,12 @@ class Guard:
         if site.significance < CERTAIN and starts[0].evidence < _CERTAIN_FIT:
             return None
         closed, impostors = closed_eye_error(site.link), 0
+        if _is_off_the_points(
+            starts[0]
+        ):  # refining could turn a smaller order into a mix that looks like this one
+            with suppress(UnreadablePayloadError):
+                if lock := _rescaled(space, starts[0]):
+                    return lock
         for start in starts[:_TRIES]:
             if start.error < _HOPELESS * closed:
                 lock = refined(space, clocked(start))
@@ -131,6 +140,14 @@ def _closed(lock: Lock, note: str) -> Lock:
     return replace(lock, error=float(errors.mean())) if len(errors) else lock
 
 
+def _is_off_the_points(start: Lock) -> bool:
+    """Whether a clean preamble is followed at once by symbols that are not the constellation's."""
+    closed, preamble = closed_eye_error(start.site.link), start.site.preamble
+    if start.error > CLEAN * closed:
+        return False
+    return bool(Tracker(start).held().run(len(preamble) // BLOCK + 2, preamble).log["error"][-1] > closed)
+
+
 def _rescaled(space: TapSpace, start: Lock) -> Lock | None:
     """Try the payload on its own scale, in case the preamble's differs. Raises if it is another order."""
     site, link = start.site, start.site.link
@@ -158,7 +175,9 @@ def _rescaled(space: TapSpace, start: Lock) -> Lock | None:
 def _has_unit_power(lock: Lock) -> bool:
     """With no certain scale, only this tells the constellation from a part of it."""
     decided = nearest_points(lock.site.link, acquisition.trial_payload(lock))
-    return abs(np.mean(np.abs(decided) ** 2) - 1) < _SAME_SCALE + _POWER_SIGMAS / np.sqrt(len(decided))
+    return len(decided) > 0 and abs(
+        np.mean(np.abs(decided) ** 2) - 1
+    ) < _SAME_SCALE + _POWER_SIGMAS / np.sqrt(len(decided))
 
 
 def _no_worse(lock: Lock, matched: Lock) -> Lock:

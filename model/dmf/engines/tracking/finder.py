@@ -27,9 +27,9 @@ class FirstLock(NamedTuple):
 
 
 class Finder:
-    def __init__(self, job: Job, acquirer: Acquirer, hold_samples: int) -> None:
-        """`hold_samples` is how far back the buffer may be asked to reach."""
-        self._job, self._acquirer, self._hold_samples = job, acquirer, hold_samples
+    def __init__(self, job: Job, acquirer: Acquirer, held_rows: int) -> None:
+        """`held_rows` is how far back the buffer may be asked to reach."""
+        self._job, self._acquirer, self._held_rows = job, acquirer, held_rows
         self.search = Search(job.link, job.buffer, job.known, acquirer.pattern_symbols)
         self._step, self._margin = job.link.samples_per_symbol, lookaround(job.link)
         self._waiting: list[Match] = []
@@ -45,7 +45,7 @@ class Finder:
                 break
             needed = best.site.near if best else search.place
             if unreadable:
-                needed = max(unreadable[0][0], needed - self._hold_samples)
+                needed = max(unreadable[0][0], needed - self._held_rows * step)
             job.buffer.release(needed - (CONTEXT_SYMBOLS + 4 * BLOCK) * step - self._margin)
             found = yield from search.next_stretch(self._acquirer.least_significance)
             found = [match for match in found if not (best and self._is_next_frame(best, match))]

@@ -6,12 +6,12 @@ from concurrent.futures import Executor
 import numpy as np
 
 from dmf.dsp.feedback import BLOCK
-from dmf.engines.tracking.draft import Segment
-from dmf.engines.tracking.fitting import TapSpace, are_varied, fit
+from dmf.engines.tracking.fitting import Fit, TapSpace, are_varied, fit
 from dmf.engines.tracking.kernel import Steering
 from dmf.engines.tracking.limits import Levels, measure_levels, tracking_limits
 from dmf.engines.tracking.lock import GLITCH, LEAST_ERROR, Lock
 from dmf.engines.tracking.retiming import Retimed, symbol_weights
+from dmf.engines.tracking.segment import Segment
 from dmf.engines.tracking.tracker import NOTHING_TOLD, Trace, Tracker
 from dmf.link.slicer import nearest_points
 
@@ -118,23 +118,24 @@ class Follower:
         is_sound = (recent.log["is_bad"] == 0) & (errors < GLITCH * np.median(errors))
         error = float(errors[is_sound].mean()) if is_sound.any() else self.usual_error
         self.tracker.centre(recent.log["position"][0], self.tracker["position"])
-        if self.lock.space:
-            error = min(error, self._fit_to(self.lock.space, recent, is_sound))
+        if self.lock.space and (found := fit_to_trace(self.tracker, self.lock.space, recent, is_sound)):
+            self.tracker.load(found.equaliser)
+            error = min(error, found.unbiased_error)
         self._expect(error, 2 * len(recent) if len(recent) < FIT_BLOCKS else _STEADY_BLOCKS)
 
-    def _fit_to(self, space: TapSpace, recent: Trace, is_sound: np.ndarray) -> float:
-        site, tracker, log = self.lock.site, self.tracker, recent.log
-        wanted = nearest_points(site.link, recent.symbols)
-        is_used = is_sound & are_varied(wanted)
-        if is_used.sum() < _FEWEST_FIT_BLOCKS - 1:
-            return np.inf
-        retimed = Retimed(site.link, site.buffer, tracker["mean"], log["position"], tracker["period"])
-        inputs = retimed.inputs(
-            space.basis, symbol_weights(log["gain"], log["phase"], site.convention.turn(site.link))
-        )
-        found = fit(space, inputs, wanted, tracker.equaliser, np.repeat(is_used, BLOCK))
-        tracker.load(found.equaliser)
-        return found.unbiased_error
+
+def fit_to_trace(tracker: Tracker, space: TapSpace, trace: Trace, is_sound: np.ndarray) -> Fit | None:
+    """The tracker's equaliser fitted to its decisions in the sound blocks, if enough of those are varied."""
+    site, log = tracker.lock.site, trace.log
+    wanted = nearest_points(site.link, trace.symbols)
+    is_used = is_sound & are_varied(wanted)
+    if is_used.sum() < _FEWEST_FIT_BLOCKS - 1:
+        return None
+    retimed = Retimed(site.link, site.buffer, tracker["mean"], log["position"], tracker["period"])
+    weights = symbol_weights(log["gain"], log["phase"], site.convention.turn(site.link))
+    return fit(
+        space, retimed.inputs(space.basis, weights), wanted, tracker.equaliser, np.repeat(is_used, BLOCK)
+    )
 
 
 def _prime(tracker: Tracker) -> None:

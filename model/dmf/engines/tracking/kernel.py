@@ -8,7 +8,15 @@ import numba
 import numpy as np
 
 from dmf.dsp.arrays import ComplexArray, FloatArray, IntArray, RealArray
-from dmf.dsp.feedback import BLOCK, FAST_MATH, SQUARE_LAGS, block_errors, decide_any, decide_square
+from dmf.dsp.feedback import (
+    BLOCK,
+    FAST_MATH,
+    SQUARE_LAGS,
+    block_errors,
+    decide_any,
+    decide_square,
+    peak_error,
+)
 from dmf.dsp.fir import filter_symbols
 from dmf.dsp.loops import fourth_powers, loop_step
 from dmf.dsp.sequence import likeliest_symbols
@@ -74,10 +82,11 @@ STATE = np.dtype(
     ]
 )
 TIMING, GAIN = range(2)  # the loops
-# One row for each block. `late` is the timing error that it measured, and `powers` each symbol's forward power.
+# One row for each block. `late` is the timing error that it measured, `peak` its largest squared error
+# on one axis, and `powers` each symbol's forward power.
 LOG = np.dtype(
     [
-        *((name, float) for name in ("position", "gain", "phase", "late", "error", "power")),
+        *((name, float) for name in ("position", "gain", "phase", "late", "error", "peak", "power")),
         ("is_bad", np.int64),
         ("powers", np.float32, BLOCK),
     ]
@@ -148,6 +157,7 @@ def run_blocks(
         is_bad = error > limits.bad_error or (power < limits.quiet_power and error > limits.quiet_error)
         entry.position, entry.gain, entry.phase = state.position, state.gain, state.phase
         entry.late, entry.error, entry.power, entry.is_bad = excess.imag / setup.carrier, error, power, is_bad
+        entry.peak = peak_error(soft, decided)
         state.position += BLOCK * state.period
         state.phase = (state.phase + BLOCK * setup.turn) % (2 * math.pi)
         if is_bad:

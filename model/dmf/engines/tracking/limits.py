@@ -15,10 +15,12 @@ from dmf.link.slicer import closed_eye_error
 
 # Errors against decisions, in closed eyes.
 _BAD_ERROR = 0.7  # about one decision in ten is then wrong
+_HARMLESS_ERROR = 0.12  # below this no decision is, however the error has risen
 _MENDED_ERROR = 0.65  # a sequence search gets below this on noise alone only by chance
 _BURST_MARGIN = 0.05  # over the usual error: less cannot hold a wrong decision
 # Over the usual error.
 _BAD_RISE = 1.6  # five standard deviations of a block's
+_SUDDEN_RISE = 5.0  # a jump in timing or gain, more likely than not, which a search mends better than a refit
 _BURST_RISE = 1.35  # three
 _QUIET_RISE = 2.0  # silence has at least this, and a run of small symbols does not
 REFIT_RISE = 1.15  # of the smoothed error, whose own deviation is 2%
@@ -63,6 +65,12 @@ def measure_levels(lock: Lock) -> Levels:
     return Levels(power, float(errors.sum()) / (len(heard) - neighbours.shape[1]))
 
 
+def worst_error(lock: Lock, error: float) -> float:
+    """A block's error above which its decisions are of no use, given the usual error."""
+    limit = _BAD_ERROR * closed_eye_error(lock.site.link)
+    return max(limit, _BAD_RISE * min(error, limit))
+
+
 def tracking_limits(lock: Lock, error: float, levels: Levels) -> Limits:
     """For a usual mean squared error against decisions."""
     closed, error = closed_eye_error(lock.site.link), max(error, LEAST_ERROR)
@@ -77,7 +85,7 @@ def tracking_limits(lock: Lock, error: float, levels: Levels) -> Limits:
     if not lock.is_verifiable:
         return quiet
     return quiet._replace(
-        bad_error=max(_BAD_ERROR * closed, _BAD_RISE * min(error, _BAD_ERROR * closed)),
+        bad_error=min(worst_error(lock, error), max(_SUDDEN_RISE * error, _HARMLESS_ERROR * closed)),
         burst_error=max(_BURST_RISE * error, error + _BURST_MARGIN * closed)
         if lock.equaliser.lags
         else math.inf,

@@ -28,7 +28,7 @@ from dmf.link.slicer import link_slicer
 
 NOTHING_TOLD = np.zeros(0, np.complex64)
 _OPEN_AGE = 12.0  # blocks: the loops start here on a fitted open eye, and
-_CLOSED_AGE = 40.0  # here on a closed one, whose detectors are noisier
+_CLOSED_AGE = 150.0  # here on a closed one, whose clock is estimated over that many
 _WEAKEST_MOMENT = 0.1  # a fourth moment below this, as 8-PSK's is, steers worse than decisions do
 _SETTLING_BLOCKS = 12  # for a second thread's loops and feedback
 _SEAMLESS = 1 / 20  # of the error power: the most by which two threads' timing and gain may then differ
