@@ -59,6 +59,11 @@ def opticommpy_dfe(symbols: ComplexArray, qam: int) -> float | None:
     return best_seconds(lambda: dfe(symbols, symbols, settings))
 
 
+def scipy_pair(taps: ComplexArray, samples: FloatArray, stride: int) -> list[FloatArray]:
+    """Two real calls, which take a third of the time of one complex call."""
+    return [signal.upfirdn(branch, samples, down=stride) for branch in (taps.real, taps.imag)]
+
+
 def scipy_low_pass(link: LinkConfig, samples: RealArray) -> FloatArray:
     return signal.oaconvolve(samples - samples.mean(), low_pass_taps(link), "same")
 

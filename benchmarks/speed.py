@@ -9,13 +9,12 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from scipy import signal
 
 import dmf
 from benchmarks import peers
 from benchmarks.tables import Row, markdown_lines
 from benchmarks.timing import best_seconds, command_seconds, cores, once
-from dmf.dsp.arrays import IntArray
+from dmf.dsp.arrays import IntArray, RealArray
 from dmf.dsp.fir import filter_pair
 from dmf.files.models import packaged_model
 from dmf.golden.core.receiver import Core
@@ -58,7 +57,7 @@ def pair(_: Path) -> Iterator[Row]:
         with cores(1):
             ours = best_seconds(partial(filter_pair, samples, taps, STEP))
             rivals = {
-                "scipy.signal.upfirdn": best_seconds(partial(signal.upfirdn, taps, samples, down=STEP)),
+                "scipy.signal.upfirdn": best_seconds(partial(peers.scipy_pair, taps, samples, STEP)),
                 "GNU Radio with VOLK": peers.gnuradio_filter(len(samples), len(taps), STEP),
             }
         for peer, theirs in rivals.items():
@@ -83,21 +82,31 @@ def receiver(_: Path) -> Iterator[Row]:
     yield row("Default receiver, search and lock on one frame", f"{1e3 * seconds:.0f} ms")
 
 
+def steady_seconds(decoder: dmf.Receiver, samples: RealArray, rate_hz: float | None = None) -> float:
+    """What a capture takes beyond its first fifth, which holds the search and the first lock."""
+    whole, first = (
+        best_seconds(partial(decoder.receive, part, None, rate_hz, sink=len), 3)
+        for part in (samples, samples[: len(samples) // 5])
+    )
+    return whole - first
+
+
 def harder(_: Path) -> Iterator[Row]:
-    """Whole captures of float32 samples on two cores, with their search and lock."""
+    """The steady state on float32 samples and two cores."""
     cases = {
-        "float32 samples": (LINK, 28, 400, None),
-        "samples at 2.5 GS/s": (LINK, 28, 100, 2.5e9),
-        "32-QAM": (LINK.with_qam(32), 32, 200, None),
-        "a closed eye": (LINK.with_qam(4), 9, 10, None),
+        "Default receiver, float32 samples": ("dmf", LINK, 28, 500, None),
+        "Default receiver, float32 samples at 2.5 GS/s": ("dmf", LINK, 28, 250, 2.5e9),
+        "Default receiver, 32-QAM": ("dmf", LINK.with_qam(32), 32, 500, None),
+        "Default receiver, a closed eye": ("dmf", LINK.with_qam(4), 9, 100, None),
+        "`lms`": ("lms", LINK, 28, 100, None),
+        "`rls`": ("rls", LINK, 28, 100, None),
     }
-    for name, (link, esn0_db, frames, rate_hz) in cases.items():
-        samples = Playback(dmf.Simulator(link, dmf.band_limit(link, 0.6), esn0_db), frames, rate_hz).read()
+    for job, (kind, link, esn0_db, frames, rate_hz) in cases.items():
+        simulator = dmf.Simulator(link, dmf.band_limit(link, 0.6), esn0_db, clock_ppm=20)
+        samples = Playback(simulator, frames, rate_hz).read()
         with cores(2):
-            seconds = best_seconds(partial(dmf.Receiver(link).receive, samples, None, rate_hz, sink=len))
-        yield rate_row(
-            f"Default receiver, {name}, {frames} frames", frames * link.frame_symbols, "Msym/s", seconds
-        )
+            seconds = steady_seconds(dmf.Receiver(link, kind), samples, rate_hz)
+        yield rate_row(job, frames * link.frame_symbols * 4 // 5, "Msym/s", seconds)
 
 
 def features(_: Path) -> Iterator[Row]:

@@ -1,4 +1,4 @@
-"""Things that go wrong on a link, each as a function of its wave. Like the bench, they share no product code."""
+"""Things that go wrong on a link, each as a function of its wave. They share no code with the product."""
 
 from dataclasses import dataclass
 

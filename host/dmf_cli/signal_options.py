@@ -61,8 +61,8 @@ MappingOption = Annotated[
     typer.Option(
         "--mapping",
         metavar="NAME|FILE",
-        help="Which bits each point stands for: gray, binary, matlab, matlab-binary, or a file of the points in "
-        "label order.",
+        help="Which bits each point stands for: gray, binary, matlab, matlab-binary, "
+        "or a file of the points in label order.",
     ),
 ]
 

@@ -80,3 +80,31 @@ def test_a_long_steady_stream_may_come_through_one_reused_buffer(size):
     whole = dmf.Receiver(link).receive(capture)
     np.testing.assert_array_equal(np.concatenate([*pieces, stream.finish()]), whole.symbols)
     assert (whole.bit_errors, whole.lost_symbols) == (0, 0)
+
+
+@pytest.mark.parametrize("stop", [KeyboardInterrupt, MemoryError])
+def test_a_stream_that_was_stopped_says_so_and_takes_no_more(eventful, monkeypatch, stop):
+    capture, frame = eventful
+    stream = dmf.Receiver().stream(frame)
+    stream.push(capture[:400_000])
+
+    def interrupted(*_):
+        raise stop
+
+    with monkeypatch.context() as patch, pytest.raises(stop):  # noqa: PT012
+        patch.setattr("dmf.engines.tracking.tracker.run_blocks", interrupted)
+        stream.push(capture[400_000:])
+    for later in (lambda: stream.push(capture), stream.finish):
+        with pytest.raises(dmf.DmfError, match=f"stopped by {stop.__name__}"):
+            later()
+    assert "stopped" in stream.reception().notes[-1]
+
+
+def test_a_refused_chunk_changes_nothing(eventful):
+    capture, frame = eventful
+    stream = dmf.Receiver().stream(frame)
+    first = stream.push(capture[:400_000])
+    with pytest.raises(dmf.DmfError):
+        stream.push(np.array([1, np.inf]))
+    symbols = np.concatenate([first, stream.push(capture[400_000:]), stream.finish()])
+    np.testing.assert_array_equal(symbols, dmf.Receiver().receive(capture, frame).symbols)

@@ -83,3 +83,17 @@ def test_curves_part_by_what_differs_and_pool_the_repeats():
 def test_a_reception_plots_its_own_symbols():
     result = dmf.Receiver(LINK).receive(Playback(dmf.Simulator(LINK)).read())
     np.testing.assert_array_equal(result.plot().axes[0].lines[0].get_xdata(), result.symbols.real)
+
+
+def test_a_capture_that_loses_symbols_fails_the_fec_limit_and_one_that_ends_early_is_marked():
+    samples = Playback(dmf.Simulator(LINK), 8).read()
+    gappy, short = samples.copy(), samples.copy()
+    gappy[len(samples) // 2 :][: len(samples) // 4] = short[len(samples) // 2 :] = 0
+    (lossy,), (ended,) = (Scorer().rows(LINK, Capture(each)) for each in (gappy, short))
+    assert lossy["ber"] == pytest.approx(lossy["lost_share"] / 2, rel=0.01)
+    assert lossy["ber_low"] <= lossy["ber"] < lossy["ber_high"]
+    assert (lossy["lost_share"] > 0.2, lossy["net_rate_bps"], lossy["signal_ends_early"]) == (True, 0, False)
+    assert (ended["ber"], ended["signal_ends_early"]) == (0, True)
+    figure = plot_sweep([lossy | {"x": 1}, ended | {"x": 2}], "x", [], Fec())
+    assert figure.axes[1].lines[0].get_ydata()[0] == pytest.approx(lossy["ber"])
+    assert "signal ends early" in [text.get_text() for text in figure.legends[0].texts]

@@ -103,7 +103,7 @@ def decide_any(
 
 @numba.njit(cache=True, fastmath=FAST_MATH)
 def peak_error(soft: ComplexArray, decided: ComplexArray) -> float:
-    """The largest squared error on either axis. Squares order as their bits do, and that search vectorises."""
+    """The largest squared error on either axis. Squares order as their bits do, which vectorises."""
     heard, fresh, top = soft.view(np.float32), decided[-BLOCK:].view(np.float32), np.int32(0)
     for k in range(len(heard)):
         top = max(top, np.float32((heard[k] - fresh[k]) * (heard[k] - fresh[k])).view(np.int32))

@@ -82,13 +82,14 @@ def _read_arrays(path: Path, variable: str | None) -> Capture:
     listing = ", ".join(f"{number} is {name}" for number, (name, _) in enumerate(channels, 1))
     notes = [f"Of the channels in {path}, {listing}."] if len(dict(channels)) > 1 else []
     capture = Capture([column for _, column in channels], rate_hz, str(path), notes=notes)
-    capture.names = [name for name, _ in channels] * (len(dict(channels)) > 1)
     if variable is None:
         capture.others = {
             name: Capture(array_columns(array, name), rate_hz, f"{path}:{name}")
             for name, array in variables.shorter.items()
             if array.dtype.kind in "iuf" and array.size == max(array.shape) >= _SHORTEST_WAVEFORM * length
         }
+    if capture.others or len(dict(channels)) > 1:
+        capture.names = [name for name, _ in channels]
     if capture.others:
         capture.notes.append(f"Of the arrays in {path}, the longest was read: {', '.join(dict(channels))}.")
     return capture

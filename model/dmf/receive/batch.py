@@ -58,6 +58,6 @@ class Batch:
         return self.link.span_symbols - 1 + 2 * MARGIN_SYMBOLS
 
 
-# Called with a batch and the latest preamble. Gives the slicer's input: (len(batch),) complex, or two columns.
+# Called with a batch and the latest preamble. Gives the slicer's input, as complex or two columns.
 Equalise = Callable[[Batch, Batch], ArrayLike]
 UserReceiver = Equalise | type  # a class is made anew, with no arguments, for each new lock

@@ -58,4 +58,4 @@ class Job:
 
 class Engine(Protocol):
     def __call__(self, job: Job) -> Waiting[None]:
-        """Read the buffer, put symbols on the timeline and finish it. Raises NoFrameError if there are none."""
+        """Read the buffer, put symbols on the timeline and finish it. With no symbols, raise NoFrameError."""

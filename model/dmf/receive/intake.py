@@ -73,10 +73,10 @@ def carrying_channel(capture: Capture, attempt: Callable[[Capture, int], Recepti
         raise NoFrameError(f"{cause}{failures[loudest]}{elsewhere}")
     listing = [f"{capture.channel_name(channel)} (EVM {evm:.2g}%)" for channel, evm in found.items()]
     (channel, evm), *rivals = found.items()
-    noisier = [f"{name} (EVM {other:.2g}%)" for name, other in shorter.items() if other > evm]
-    if rivals or noisier:
-        raise DmfError(f"{capture.name} has the frame on {' and '.join(listing + noisier)}. {advice}")
-    if evm < _NOISELESS_EVM and (any(rms.values()) or len(shorter) < len(capture.others)):
+    noisy = [f"{name} (EVM {other:.2g}%)" for name, other in shorter.items() if other > _NOISELESS_EVM]
+    if rivals or noisy:
+        raise DmfError(f"{capture.name} has the frame on {' and '.join(listing + noisy)}. {advice}")
+    if evm < _NOISELESS_EVM and (any(rms.values()) or capture.others):
         raise DmfError(
             f"{capture.name} has the frame only on {listing[0]}, which is clean enough to be the waveform "
             f"that was sent. {advice}"

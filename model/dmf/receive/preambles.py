@@ -46,7 +46,7 @@ class Preambles:
         )
 
     def find(self, symbols: ComplexArray, error: float) -> IntArray:
-        """Where it starts, at any phase, in symbols with that usual mean squared error. Copies are included."""
+        """Where it starts, at any phase, in symbols with that usual mean squared error. Copies count too."""
         least = _CLEAN_LIKENESS / (1 + 2 * error / float(self._powers.mean()))
         scores = sliding_likeness(np.ascontiguousarray(symbols, np.complex64), self._pattern)
         places = np.flatnonzero(scores > max(least, likeness_for(CERTAIN, self.length)))

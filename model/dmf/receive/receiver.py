@@ -176,7 +176,8 @@ class Receiver:
             raise DmfError(f"--feedback-taps is {feedback_taps!r}; it must be 0 to {MAX_FEEDBACK_TAPS}.")
         if (self.fixed or self.blind) and feedback_taps != DEFAULT_FEEDBACK_TAPS:
             raise DmfError(
-                f"the network and the hardware have {DEFAULT_FEEDBACK_TAPS} feedback taps, so --fixed and --blind do too."
+                f"the network and the hardware have {DEFAULT_FEEDBACK_TAPS} feedback taps, "
+                "so --fixed and --blind do too."
             )
 
     def _model_for(self, link: LinkConfig, model: Model | str | os.PathLike[str] | None) -> Model | None:

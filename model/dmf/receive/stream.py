@@ -158,10 +158,11 @@ class Stream:
         if not self._scoreboard.has_payload(framing):
             raise NoFrameError("holds the preamble, but the receiver lost lock before any payload followed.")
         if self._scoreboard.payload_is_unrelated(framing):
-            raise NoFrameError(
+            cause = (
                 "holds the preamble, but not the payload that should follow it. Check the QAM "
                 "order (--qam) and the symbols (--known). The paper and cmf receivers also need one clock."
             )
+            raise NoFrameError(" ".join([cause, *self._status.notes]))
 
     def _checked(self, samples: RealArray) -> RealArray:
         if samples.ndim != 1 or samples.dtype.kind not in "iuf":

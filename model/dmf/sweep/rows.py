@@ -47,7 +47,7 @@ _FEWEST_ORACLE_SYMBOLS_PER_TAP = 10
 
 @dataclass(frozen=True)
 class Scorer:
-    """The receivers to compare: FORMS, ORACLES or `package.module:name`. `models` replace the packaged ones."""
+    """The receivers to compare: FORMS, ORACLES or `package.module:name`. `models` replace ours."""
 
     receivers: tuple[str, ...] = ("dmf",)
     models: dict[str, Model] = field(default_factory=dict)
@@ -73,7 +73,7 @@ class Scorer:
             self.receiver("lms" if name in ORACLES else name, link)
 
     def settings(self) -> object:
-        """All of its own that a row depends on, with the file that each of a user's receivers is written in."""
+        """All of its own that a row depends on, with the source files of a user's receivers."""
         modules = [inspect.getmodule(load_user_receiver(name)) for name in self.receivers if names_code(name)]
         files = [Path(file) for module in modules if (file := getattr(module, "__file__", None))]
         sources = [hashlib.sha256(file.read_bytes()).hexdigest() for file in files]

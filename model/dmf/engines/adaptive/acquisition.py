@@ -25,7 +25,7 @@ _DELAY_GAIN = 0.995  # another delay must bring the error power below this share
 _CLEAR_ERROR = 0.2  # in closed eyes: below this, decisions are all right
 _GROWTH, _CLEAR_GROWTH = 1.4, 4  # of the stretch that each round decodes
 _USUAL_BLOCKS = 4  # after the preamble, from which the usual error is taken
-# An open eye's error may be this many times the preamble's, plus this many closed eyes; and the other way round.
+# An open eye's error may be this many times the preamble's plus this many closed eyes, and the reverse.
 _PAYLOAD_SLACK, _PREAMBLE_SLACK = (3, 0.1), (2, 0.2)
 
 

@@ -79,7 +79,7 @@ class Guard:
         return timed(site, Equaliser.balanced(taps, self.feedback_taps, feedback * turn))
 
     def _choose(self, site: Site, proposals: list[Lock]) -> Lock | None:
-        """An open eye if any start leads to one, or else the best linear filter. None if this is no preamble."""
+        """An open eye if any start leads to one, or else the best linear filter. None for no preamble."""
         matched = timed(
             site, Equaliser.balanced(site.convention.orient(matched_taps(site.link)), self.feedback_taps)
         )
@@ -106,7 +106,7 @@ class Guard:
         return _rescaled(space, starts[0]) or _linear(space, matched, proposals)
 
     def _starts(self, site: Site, guesses: list[Lock]) -> tuple[TapSpace, list[Lock]]:
-        """Each guess fitted to the preamble at each delay, likeliest first. They allow for an image if it shows."""
+        """Each guess fitted to the preamble at each delay, likeliest first, with an image if one shows."""
         space, wider = self._space(site), self._space(site, has_image=True)
         fits = [fitted(space, guess) for guess in guesses]
         best = int(np.argmax([[lock.evidence for lock in locks] for locks in fits]))

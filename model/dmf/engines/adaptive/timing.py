@@ -86,7 +86,7 @@ def clocked(lock: Lock) -> Lock:
 
 
 def clocked_blindly(lock: Lock) -> Lock:
-    """The lock at the clock offset at which its output's fourth power stops turning. The eye may be closed."""
+    """The lock at the clock offset that stops its output's fourth power turning. The eye may be closed."""
     site, moment = lock.site, fourth_moment(lock.site.link)
     step, middle = site.link.samples_per_symbol, len(site.preamble) / 2
     turn_for_offset = 4 * site.convention.carrier(site.link) * step
@@ -97,9 +97,9 @@ def clocked_blindly(lock: Lock) -> Lock:
         is_near = np.abs(turns) <= abs(turn_for_offset) * _WIDEST_CLOCK
         in_phase = (np.fft.fft(values, size)[is_near] * np.exp(1j * turns[is_near] * middle)).real
         offsets = -turns[is_near] / turn_for_offset
-        odds = in_phase / 2 / (np.mean(np.abs(values) ** 2) + 1e-30) - _unlikeliness(
-            offsets + lock.period / step - 1
-        )
+        # The moment's size is not assumed, since shaped symbols have hardly any.
+        odds = in_phase.clip(0) ** 2 / (np.vdot(values, values).real + 1e-30)
+        odds -= _unlikeliness(offsets + lock.period / step - 1)
         if odds.max() > odds[0] + _SAME_CLOCK_ODDS:
             lock = _drifted(lock, step * offsets[odds.argmax()], middle)
     return lock

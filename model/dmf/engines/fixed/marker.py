@@ -15,7 +15,7 @@ _LOCKED_ERROR = 0.5  # in closed eyes: about the most that the core stays in loc
 
 
 class Marker:
-    """Takes consecutive rows from row 0 on. It holds the latest back, since a preamble may span two pieces."""
+    """Takes consecutive rows from row 0 on. It holds the latest back, as a preamble may span two pieces."""
 
     def __init__(self, job: Job) -> None:
         known, self._timeline = job.known, job.timeline

@@ -1,4 +1,4 @@
-"""Rows that have been decoded but not yet put on the timeline, since a preamble may still prove them wrong."""
+"""Rows that are decoded but not yet on the timeline, since a preamble may still prove them wrong."""
 
 import sys
 from collections.abc import Callable, Iterator

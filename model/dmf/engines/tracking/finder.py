@@ -35,7 +35,7 @@ class Finder:
         self._waiting: list[Match] = []
 
     def first_lock(self) -> Waiting[FirstLock]:
-        """A payload may hold a rough copy of the preamble, so a closed eye waits a frame for a better match."""
+        """A payload may hold a rough copy of the preamble, so a closed eye waits a frame for a better."""
         job, search, step = self._job, self.search, self._step
         frame_samples = max(job.link.frame_symbols, len(job.known.symbols)) * step
         best: Lock | None = None

@@ -25,7 +25,7 @@ _EDGE_SYMBOLS = 6  # the first of a preamble, which show whether anything came b
 
 
 class Follower:
-    """`row` is the next to be decoded. `period` is the clock's, averaged over much longer than its loop does."""
+    """`row` is the next to be decoded. `period` is the clock's, averaged for much longer than in its loop."""
 
     def __init__(self, tracker: Tracker, row: int, lock_row: int, levels: Levels) -> None:
         self.lock_row, told = lock_row, tracker.lock.site.preamble if row == lock_row else NOTHING_TOLD
@@ -48,7 +48,7 @@ class Follower:
 
     @property
     def next_blocks(self) -> int:
-        """Runs grow while nothing happens, since each has a fixed cost and an upset wastes what follows it."""
+        """Runs grow while nothing happens: each has a fixed cost, but an upset wastes the rest of one."""
         return min(self._until_refit, max(self._calm_blocks, FIT_BLOCKS), _LONGEST_RUN)
 
     def rows_captured(self) -> int:
@@ -67,7 +67,7 @@ class Follower:
         )
 
     def advance(self, helper: Executor, meanwhile: Callable[[], None]) -> Segment | None:
-        """Decode the next run, or as much of it as was captured. `meanwhile` is called once, first or during."""
+        """Decode the next run, or as much of it as was captured. It calls `meanwhile` once."""
         left = self.rows_captured() - self.row
         blocks = min(self.next_blocks, -(-left // BLOCK))
         if blocks >= _WORTH_TWO_THREADS and self.lock.is_verifiable and not len(self._told):

@@ -1,4 +1,4 @@
-"""Checking each preamble against the rows that were decoded, and asking for a new lock where they disagree."""
+"""Checking each preamble against the decoded rows, and asking for a new lock where they disagree."""
 
 from typing import NamedTuple
 
@@ -37,12 +37,15 @@ class FrameSync:
     def __init__(self, job: Job, draft: Draft, finder: Finder, first: Follower) -> None:
         self._job, self._timeline, self._draft, self._finder = job, job.timeline, draft, finder
         self._significance = first.lock.site.significance
-        self._anchor_row = self._anchor_sample = self._scanned = 0
+        self._anchor_row, self._anchor_sample, self._scanned = first.row, first.lock.site.near, 0
+        self._fraction = 0.0  # of a period, by which frames lag their rows since an idle time of any length
         self.start_at(first)
 
     def start_at(self, follower: Follower) -> None:
         """A new lock goes on from its preamble."""
         self.follower, self._frames, self._tried_error = follower, 0, follower.usual_error
+        fraction = self._periods_at(follower.lock.site.near) - follower.row
+        self._fraction = fraction if abs(fraction) <= 1 / 2 else 0.0
         self._preambles = Preambles(follower.lock.site.preamble, self._finder.search.copies)
         self._pass(follower.row, follower.lock.site.near)
 
@@ -117,7 +120,7 @@ class FrameSync:
         return None
 
     def _confirm(self, row: int) -> Waiting[NewLock | None]:
-        """Mark a preamble that the output shows. In a closed eye, now and then try for a better lock there."""
+        """Mark a preamble that the output shows. In a closed eye, now and then try for a better lock."""
         lock, error = self.follower.lock, self.follower.tracker["usual_error"]
         self._frames = frames = self._frames + 1
         is_due = frames.bit_count() == 1 or not frames % _RAREST_RETRY or error < _CLEARER * self._tried_error
@@ -131,11 +134,10 @@ class FrameSync:
         return None
 
     def _examine(self, matches: list[Match], decoded_row: int | None = None) -> Waiting[NewLock | None]:
-        """Take the first match that is a preamble. It needs a new lock unless the output shows it in place."""
+        """Take the first match that is a preamble. It needs a new lock unless the output shows it."""
         draft, timeline = self._draft, self._timeline
         for match in leading(matches):
-            periods = self._anchor_row + (match.start - self._anchor_sample) / self.follower.period
-            row = self._place(periods if decoded_row is None else decoded_row)
+            row = self._place(self._periods_at(match.start) if decoded_row is None else decoded_row)
             if row < max(timeline.last_preamble + self._job.known.train, draft.settled):
                 continue
             is_likely = self.is_on_time(row) or match.significance > AS_GOOD * self._significance
@@ -145,6 +147,9 @@ class FrameSync:
             elif (lock := (yield from self._lock_to(match))) and (lock.is_open or is_likely):
                 return NewLock(lock, row)
         return None
+
+    def _periods_at(self, sample: int) -> float:
+        return self._anchor_row + self._fraction + (sample - self._anchor_sample) / self.follower.period
 
     def _place(self, periods: float) -> int:
         """The row of a preamble. One that is nearly on time is taken to be, if the lock may have slipped."""

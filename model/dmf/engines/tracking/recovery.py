@@ -48,7 +48,7 @@ class Outage:
         return _coasted(self._lost, self._stop).span(LONGEST_STEP // BLOCK)[1]
 
     def next_stop(self) -> int:
-        """Step on, and give the row reached. Steps grow while probes fail, since a backfill makes up for it."""
+        """Step on, and give the row reached. Steps grow while probes fail; a backfill makes up for it."""
         blocks = _QUIET_STEP if self._silent_steps else _PROBE_BLOCKS * (1 + self._failures // 2)
         self._stop, end = self._stop + min(blocks * BLOCK, LONGEST_STEP), self._lost.rows_captured()
         self.is_at_end, self._stop = self._stop >= end, min(self._stop, end)
@@ -128,7 +128,7 @@ def _refitted(start: Tracker, gain: float, space: TapSpace, blocks: int) -> Trac
 
 
 def _best_trial(start: Tracker, gain: float, usual_error: float) -> Tracker | None:
-    """A blind phase search. Of timings a quarter turn apart it prefers the nearest, and a preamble must check it."""
+    """A blind phase search. Of timings a quarter turn apart it takes the nearest. A preamble checks it."""
     site = start.lock.site
     closed, carrier = closed_eye_error(site.link), abs(site.convention.carrier(site.link))
 
@@ -182,7 +182,7 @@ def backfill(follower: Follower, floor: int) -> Iterator[Segment]:
 
 
 def _footholds(follower: Follower, floor: int) -> list[tuple[int, Tracker]]:
-    """The blocks before a follower's on which its taps work, latest first, each with a tracker at its start."""
+    """The blocks before a follower's on which its taps work, latest first, each with a tracker."""
     is_steered = follower.lock.is_verifiable
     bad_error = worst_error(follower.lock, follower.usual_error) if is_steered else math.inf
     anchor = follower.tracker.fork(most_strikes=float(LOSS_BLOCKS), stop_error=math.inf, bad_error=bad_error)

@@ -86,7 +86,7 @@ class _Supervisor:
         return bool(segment or found)
 
     def _recover(self, lost_row: int) -> Waiting[bool]:
-        """Coast on the clock until a preamble comes or the old taps work again. False at the capture's end."""
+        """Coast on the clock until a preamble comes or the old taps work again. False at the end."""
         sync, lost = self._sync, self._sync.follower
         outage, offer = Outage(lost, lost_row), None
         while True:
