@@ -8,12 +8,14 @@ import numpy as np
 from benchmarks import core, evidence
 from benchmarks.ablations import ablations
 from benchmarks.tables import markdown_lines
+from benchmarks.upsets import upset_mixes
 from dmf.files.atomic import write_text
 
 TABLES = {
     "band-limits": evidence.band_limits,
     "unseen-channels": evidence.unseen_channels,
     "long-runs": evidence.long_runs,
+    "upsets": upset_mixes,
     "refusals": evidence.refusals,
     "paper-fixed": core.paper_fixed,
     "core-two-passes": core.two_passes,

@@ -7,12 +7,13 @@ and LMS goes over the preamble several times.
 """
 
 import copy
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
 
 from dmf.dsp.adaptation import adapt
-from dmf.dsp.arrays import ComplexArray
+from dmf.dsp.arrays import ComplexArray, FloatArray
 from dmf.dsp.feedback import BLOCK
 from dmf.engines.adaptive.acquisition import FIRST_DELAYS
 from dmf.engines.external import run_equaliser
@@ -27,6 +28,7 @@ from dmf.receive.buffer import Waiting
 from dmf.receive.engine import DEFAULT_FEEDBACK_TAPS, Job, Options, Status
 
 _TRIAL_SYMBOLS = 8 * BLOCK  # after the preamble, of which the later half judges a delay
+_PIECE_SYMBOLS = 1024  # a second thread projects the next piece while the weights adapt to one
 _DIVERGED = 3.0  # a preamble's error over the first one's, or over a closed eye's, that calls for a new start
 
 
@@ -103,7 +105,7 @@ class _Filter:
         forward = np.linalg.lstsq(self._basis, delayed(matched_taps(link), delay * link.samples_per_symbol))[
             0
         ]
-        outputs = self._inputs(training) @ forward
+        outputs = self._inputs(training.windows(delay)) @ forward
         forward *= np.vdot(outputs, training.known) / (np.vdot(outputs, outputs) + 1e-30)
         self._weights = np.pad(forward, (0, size - len(forward)))
         self._inverse = np.stack([np.eye(size) / tuning.stiffness, np.zeros((size, size))])
@@ -131,9 +133,16 @@ class _Filter:
         forgetting = 1 - 1 / tuning.memory_symbols if self._is_rls else 0.0
         state = self._weights, self._past, self._inverse
         told, closed = batch.known.astype(complex), closed_eye_error(self._link)
-        return adapt(
-            self._inputs(batch), told, idle, link_slicer(self._link), closed, *state, forgetting, steps
-        )
+        windows, slicer, soft = batch.windows(self.delay), link_slicer(self._link), []
+        starts = range(0, len(batch), _PIECE_SYMBOLS)
+        with ThreadPoolExecutor(1) as helper:
+            each = helper.map if len(starts) > 1 else map
+            pieces = each(self._inputs, [windows[at : at + _PIECE_SYMBOLS] for at in starts])
+            for at, inputs in zip(starts, pieces, strict=True):
+                soft.append(
+                    adapt(inputs, told[at:], idle - at, slicer, closed, *state, forgetting, steps[at:])
+                )
+        return np.concatenate(soft)
 
-    def _inputs(self, batch: Batch) -> ComplexArray:
-        return projected(batch.windows(self.delay), self._real_basis).view(np.complex64)
+    def _inputs(self, windows: FloatArray) -> ComplexArray:
+        return projected(windows, self._real_basis).view(np.complex64)
