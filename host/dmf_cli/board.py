@@ -10,7 +10,9 @@ import typer
 
 from dmf.link.errors import DmfError
 from dmf.link.fec import Fec
+from dmf.link.optics import IDEAL, Optics
 from dmf_cli.board_options import AdcOption, DacOption, LevelOption, UriOption, VirtualOption, chosen_board
+from dmf_cli.optics_options import with_optics
 from dmf_cli.options import LinkOption, ModelOption, QamOption, SeedOption, chosen_link
 from dmf_cli.signal_options import (
     ChannelCutoffOption,
@@ -32,6 +34,7 @@ say = partial(print, flush=True)
 
 
 @app.command()
+@with_optics()
 def virtual_board(
     port: Annotated[int, typer.Option(metavar="N", min=0, max=65535, help="0 takes any free port.")],
     link: LinkOption = None,
@@ -53,6 +56,7 @@ def virtual_board(
     fault_count: Annotated[
         int | None, typer.Option(metavar="N", min=1, help="Captures that it spoils. Default: all.")
     ] = None,
+    optics: Optics = IDEAL,
 ) -> None:
     """Serve a simulated ZCU102 and DAQ3 to libiio on 127.0.0.1, until interrupted."""
     import time
@@ -73,6 +77,7 @@ def virtual_board(
         model=core_model,
         gain_db=LOOP_GAIN_DB if gain is None else gain,
         port=port,
+        optics=optics,
     ) as virtual:
         say(f"virtual board {'with the' if core_model else 'with no'} core at {virtual.uri}")
         while True:

@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from dmf.link.errors import DmfError
+from dmf.link.optics import IDEAL, Optics
 from dmf_cli import signal_options as shared
+from dmf_cli.optics_options import with_optics
 from dmf_cli.options import LinkOption, QamOption, SeedOption, chosen_link, refuse_overwriting
 
 if TYPE_CHECKING:
@@ -25,6 +27,7 @@ OutArgument = Annotated[
 
 
 @app.command()
+@with_optics()
 def simulate(
     out: OutArgument,
     link_file: LinkOption = None,
@@ -43,6 +46,7 @@ def simulate(
         Path | None, typer.Option("--symbols", metavar="FILE", help="Also write one frame's symbols.")
     ] = None,
     seed: SeedOption = 0,
+    optics: Optics = IDEAL,
 ) -> None:
     """Write a simulated capture of dmf's own frame."""
     from dmf.files.waveforms import write_samples, write_symbols
@@ -54,7 +58,9 @@ def simulate(
     symbol_files = _symbol_files(symbols_file, out, link) if symbols_file else []
     refuse_overwriting([out, *symbol_files], [link_file, channel_file])
     channel = shared.chosen_channel(link, cutoff, channel_file, channel_cutoff_hz)
-    simulator = Simulator(link, channel, shared.chosen_esn0_db(esn0_db, power_dbm), clock_ppm, seed=seed)
+    simulator = Simulator(
+        link, channel, shared.chosen_esn0_db(esn0_db, power_dbm), clock_ppm, seed=seed, optics=optics
+    )
     playback = Playback(simulator, frames, rate_hz)
     sent = [frame_symbols(link, band) for band in range(len(link.split()))]
     written = write_samples(out, _at_capture_level(playback.chunks()), playback.rate_hz, link, sent)

@@ -9,9 +9,11 @@ import typer
 
 from dmf.link.errors import DmfError
 from dmf.link.fec import Fec
+from dmf.link.optics import IDEAL, Optics
 from dmf_cli import signal_options as shared
 from dmf_cli import sweep_options as options
 from dmf_cli.board_options import AdcOption, DacOption, LevelOption, UriOption
+from dmf_cli.optics_options import OPTICS_OPTIONS, check_described, with_optics
 from dmf_cli.options import FeedbackOption, LinkOption, chosen_link, refuse_overwriting
 from dmf_cli.sweep_options import numbers, whole_numbers, words
 
@@ -19,13 +21,15 @@ app = typer.Typer()
 
 # The options that only some sources of captures can honour, by parameter.
 _ONLY_FOR = {
-    "simulation": "cutoff power seed frames esn0 channel_file channel_cutoff clock_ppm jobs cluster",
+    "simulation": "cutoff power seed frames esn0 channel_file channel_cutoff clock_ppm jobs cluster "
+    + " ".join(OPTICS_OPTIONS),
     "--uri": "cutoff power seed frames level dac_channel adc_channel",
     "--captures": "known mapping rate channel dtype raw_channels variable jobs cluster",
 }
 
 
 @app.command()
+@with_optics("drive")
 def sweep(
     context: typer.Context,
     out: Annotated[Path, typer.Option(metavar="FILE.csv", help="The table.")] = Path("sweep.csv"),
@@ -33,6 +37,7 @@ def sweep(
     cutoff: options.Cutoffs = None,
     power: options.Powers = None,
     esn0: options.Esn0s = None,
+    drive: options.Drives = None,
     qam: options.Orders = None,
     receiver: options.Receivers = None,
     seed: options.Seeds = None,
@@ -68,6 +73,7 @@ def sweep(
     ] = Fec.overhead_percent,
     jobs: options.Jobs = None,
     cluster: options.Cluster = None,
+    optics: Optics = IDEAL,
 ) -> None:
     """Measure EVM, SNR, BER and net rate over many settings: simulated, on a board, or from saved captures.
 
@@ -88,6 +94,8 @@ def sweep(
     if uri and captures:
         raise DmfError("--uri and --captures are two sources of captures; give one.")
     _refuse_unused_options(context, "--uri" if uri else "--captures" if captures else "simulation")
+    if drive:
+        check_described("drive", vars(optics))
     checked_suffix(out, (".csv",))
     plots = plot or [out.with_suffix(".pdf")]
     for path in plots:
@@ -105,6 +113,7 @@ def sweep(
         "channel_cutoff_hz": numbers("--channel-cutoff", channel_cutoff),
         "power_dbm": numbers("--power", power),
         "esn0_db": numbers("--esn0", esn0),
+        "drive": numbers("--drive", drive),
         "qam": whole_numbers("--qam", qam) or [config.qam] * (not config.bands and not config.constellation),
         "seed": whole_numbers("--seed", seed) or [0],
     }
@@ -128,7 +137,7 @@ def sweep(
     elif uri:
         trials, jobs = Bench(stack, uri, config, (level, dac_channel, adc_channel)).trials(axes, frames), 1
     else:
-        trials = simulated_trials(config, axes, channel_file, clock_ppm, frames)
+        trials = simulated_trials(config, axes, channel_file, clock_ppm, frames, optics)
     refuse_overwriting([out, *plots], inputs)
     for each in {trial.link for trial in trials} if link or not captures else ():
         scorer.check(each)

@@ -27,6 +27,7 @@ Powers = Annotated[
     list[str] | None, _listed("--power", "Optical powers in dBm. On a board, it asks you to set each.")
 ]
 Esn0s = Annotated[list[str] | None, _listed("--esn0", "Es/N0 in dB, in place of --power. Default: 25.")]
+Drives = Annotated[list[str] | None, _listed("--drive", "Drives of --source: RMS current over the bias.")]
 Orders = Annotated[list[str] | None, _listed("--qam", "QAM orders. Default: the link's.")]
 Seeds = Annotated[list[str] | None, _listed("--seed", "Seeds, or repeats on a board. Default: 0.")]
 Receivers = Annotated[

@@ -2,7 +2,7 @@
 
 import sys
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -14,6 +14,7 @@ from dmf.files.samples import Capture
 from dmf.link.channels import PAPER_CUTOFFS, band_limit
 from dmf.link.config import LinkConfig
 from dmf.link.errors import DmfError
+from dmf.link.optics import Optics
 from dmf.link.simulator import Simulator
 from dmf.sweep.trials import Simulated, Taken, Trial, grid
 from dmf_cli.board_options import chosen_board
@@ -25,16 +26,23 @@ Axes = dict[str, list[Any]]
 
 
 def simulated_trials(
-    link: LinkConfig, axes: Axes, channel_file: Path | None, clock_ppm: float, frames: int
+    link: LinkConfig, axes: Axes, channel_file: Path | None, clock_ppm: float, frames: int, optics: Optics
 ) -> list[Trial]:
-    if not axes["cutoff"] and not channel_file:
+    if not axes["cutoff"] and not channel_file and not optics.source:
         axes = axes | {"cutoff": list(PAPER_CUTOFFS)}
     measured = cache(lambda cutoff, cutoff_hz: chosen_channel(link, cutoff, channel_file, cutoff_hz))
     trials: list[Trial] = []
     for point in grid(axes):
         esn0_db = chosen_esn0_db(point.get("esn0_db"), point.get("power_dbm"))
         channel = measured(point.get("cutoff"), point.get("channel_cutoff_hz"))
-        simulator = Simulator(_at_order(link, point), channel, esn0_db, clock_ppm, seed=point["seed"])
+        simulator = Simulator(
+            _at_order(link, point),
+            channel,
+            esn0_db,
+            clock_ppm,
+            seed=point["seed"],
+            optics=replace(optics, drive=point.get("drive", optics.drive)),
+        )
         trials.append(Simulated(point | {"esn0_db": round(esn0_db, 3)}, simulator, frames))
     return trials
 

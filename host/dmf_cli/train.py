@@ -11,7 +11,9 @@ from typing import TYPE_CHECKING, Annotated, TypeVar
 import typer
 
 from dmf.link.errors import DmfError
+from dmf.link.optics import IDEAL, Optics
 from dmf_cli.board_options import AdcOption, DacOption, LevelOption, UriOption, chosen_board
+from dmf_cli.optics_options import with_optics
 from dmf_cli.options import LinkOption, QamOption, SeedOption, chosen_link
 from dmf_cli.signal_options import (
     ChannelCutoffOption,
@@ -44,6 +46,7 @@ class Networks(StrEnum):
 
 
 @app.command()
+@with_optics()
 def train(
     link: LinkOption = None,
     qam: QamOption = None,
@@ -70,12 +73,15 @@ def train(
     level: LevelOption = None,
     dac_channel: DacOption = 1,
     adc_channel: AdcOption = 1,
+    optics: Optics = IDEAL,
 ) -> None:
     """Train the networks: in simulation, on your own channel, or with a board in the loop."""
     if not capture and (known or mapping or rate or channel or dtype or variable or raw_channels != 1):
         raise DmfError("--known, --rate, --channel and the like describe a capture; give one with --capture.")
     if uri is None and (level is not None or (dac_channel, adc_channel) != (1, 1)):
         raise DmfError("--level, --dac-channel and --adc-channel describe a board; name one with --uri.")
+    if uri is not None and optics != IDEAL:
+        raise DmfError("--source, --clip, --fading and --adc-bits are simulated; a board brings its own.")
     import dmf
     from dmf.learn import training
     from dmf.learn.progress import labelled
@@ -94,7 +100,7 @@ def train(
 
     if uri is None:
         for kind, count in counts.items():
-            _save(training.train(config, kind, seed, own, count, labelled(_progress, kind)), out)
+            _save(training.train(config, kind, seed, own, count, labelled(_progress, kind), optics), out)
         return
     board = chosen_board(uri, config, level, dac_channel, adc_channel)
     folder = out / f"unfinished-{_fingerprint(board, seed, own)}"

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from dmf.link.errors import DmfError as DmfError
     from dmf.link.errors import NoFrameError as NoFrameError
     from dmf.link.frame import frame_symbols as frame_symbols
+    from dmf.link.optics import Optics as Optics
     from dmf.link.pulse import modulate as modulate
     from dmf.link.simulator import Simulator as Simulator
     from dmf.receive.batch import Batch as Batch
@@ -25,6 +26,7 @@ _HOMES = {
     "DmfError": "link.errors",
     "LinkConfig": "link.config",
     "NoFrameError": "link.errors",
+    "Optics": "link.optics",
     "Receiver": "receive.receiver",
     "Reception": "receive.reception",
     "Simulator": "link.simulator",

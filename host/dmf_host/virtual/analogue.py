@@ -7,6 +7,7 @@ import numpy as np
 from dmf.dsp.arrays import FloatArray, IntArray
 from dmf.link.config import DAQ3_RATE_HZ, LinkConfig
 from dmf.link.errors import DmfError
+from dmf.link.optics import IDEAL, Optics
 from dmf.link.simulator import Simulator
 from dmf_host import daq3
 
@@ -24,7 +25,13 @@ class AnaloguePath:
     """
 
     def __init__(
-        self, link: LinkConfig, channel: FloatArray | None, esn0_db: float, gain_db: float, seed: int
+        self,
+        link: LinkConfig,
+        channel: FloatArray | None,
+        esn0_db: float,
+        gain_db: float,
+        seed: int,
+        optics: Optics = IDEAL,
     ) -> None:
         if not -100 <= gain_db <= 100:
             raise DmfError(f"the loop gain is {gain_db:g} dB; it must be from -100 to 100.")
@@ -37,7 +44,9 @@ class AnaloguePath:
         converter_n0 = converter_noise / self._nominal_adc_codes**2 * 2 / link.samples_per_symbol
         taps = np.convolve(_coupling(), [1.0] if channel is None else channel)
         link_n0 = 10 ** (-Simulator(link, esn0_db=esn0_db).esn0_db / 10)
-        self._simulator = Simulator(link, taps, -10 * math.log10(link_n0 + converter_n0), seed=self.rng)
+        self._simulator = Simulator(
+            link, taps, -10 * math.log10(link_n0 + converter_n0), seed=self.rng, optics=optics
+        )
 
     def convert(self, loop: IntArray, start: float, samples: int) -> IntArray:
         """ADC codes from `start` samples into a loop of DAC codes."""

@@ -9,6 +9,7 @@ from xml.etree import ElementTree
 from dmf.dsp.arrays import FloatArray
 from dmf.link.config import LinkConfig
 from dmf.link.errors import DmfError
+from dmf.link.optics import IDEAL, Optics
 from dmf.network.model import Model
 from dmf_host import daq3
 from dmf_host.virtual.analogue import LOOP_GAIN_DB, AnaloguePath
@@ -47,6 +48,7 @@ class VirtualBoard(ThreadingTCPServer):
         gain_db: float = LOOP_GAIN_DB,
         port: int = 0,
         context: str | None = None,
+        optics: Optics = IDEAL,
     ) -> None:
         self.fault = fault
         self.frozen = False
@@ -55,7 +57,7 @@ class VirtualBoard(ThreadingTCPServer):
         self.context = context or context_xml(link.working_rate_hz, model is not None)
         elements = {item.get("name"): item for item in ElementTree.fromstring(self.context).iter("device")}
         self._dac = Dac(elements.pop(daq3.DAC_DEVICE))
-        path = AnaloguePath(link, channel, esn0_db, gain_db, seed)
+        path = AnaloguePath(link, channel, esn0_db, gain_db, seed, optics)
         self._adc = Adc(elements.pop(daq3.ADC_DEVICE), self._dac, path)
         self._devices: list[Device] = [self._dac, self._adc]
         if model is not None:

@@ -12,6 +12,7 @@ from dmf.link.channels import filter_loop
 from dmf.link.config import LinkConfig
 from dmf.link.errors import DmfError
 from dmf.link.optical import esn0_db_at
+from dmf.link.optics import IDEAL, Optics
 from dmf.link.simulator import Medium, Simulator
 
 PAPER_POWERS_DBM = (-20.0, 5.0)
@@ -35,6 +36,7 @@ class Condition:
     esn0_db: float
     compression: float = 0.0
     emphasised: bool = False
+    optics: Optics = IDEAL
 
     def capture(self, waveform: FloatArray, medium: Medium | None, rng: np.random.Generator) -> RealArray:
         """One period of `waveform` from the simulator, or from `medium` with the channel applied first.
@@ -43,7 +45,9 @@ class Condition:
         a low Es/N0 lowers the drive instead.
         """
         if medium is None:
-            simulator = Simulator(self.link, self.channel, self.esn0_db, 0, self.compression, rng)
+            simulator = Simulator(
+                self.link, self.channel, self.esn0_db, 0, self.compression, rng, self.optics
+            )
             return simulator.send(waveform, len(waveform), start=0)
         limited = filter_loop(waveform, self.channel)
         back_off_db = min(max(_FULL_DRIVE_ESN0_DB - self.esn0_db, 0), MOST_BACK_OFF_DB)
@@ -60,26 +64,30 @@ def at_unit_gain(link: LinkConfig, channel: FloatArray) -> FloatArray:
     return np.asarray(channel) / peak
 
 
-def paper_condition(link: LinkConfig, own: Sequence[FloatArray], rng: np.random.Generator) -> Condition:
+def paper_condition(
+    link: LinkConfig, own: Sequence[FloatArray], rng: np.random.Generator, optics: Optics = IDEAL
+) -> Condition:
     """The link's constellation at some received power, through a band limit or else one of `own` channels."""
     channel = own[rng.choice(len(own))] if own else paper_band_limit(link, rng)
     if rng.random() < _QUIET_SHARE:
-        return Condition(link, channel, rng.uniform(*QUIET_ESN0_RANGE_DB))
-    return Condition(link, channel, esn0_db_at(rng.uniform(*PAPER_POWERS_DBM)))
+        return Condition(link, channel, rng.uniform(*QUIET_ESN0_RANGE_DB), optics=optics)
+    return Condition(link, channel, esn0_db_at(rng.uniform(*PAPER_POWERS_DBM)), optics=optics)
 
 
-def dmf_condition(link: LinkConfig, own: Sequence[FloatArray], rng: np.random.Generator) -> Condition:
+def dmf_condition(
+    link: LinkConfig, own: Sequence[FloatArray], rng: np.random.Generator, optics: Optics = IDEAL
+) -> Condition:
     """Any square order or the link's constellation, through any trained family or one of `own` channels."""
     links = _constellations(link)
     if own and rng.random() < OWN_CHANNEL_SHARE:
         channel, emphasised = own[rng.choice(len(own))], True
     else:
-        family = trained_family(rng)
+        family, optics = trained_family(rng), IDEAL
         channel, emphasised = family(link, rng), family is paper_band_limit and not own
     is_wide, is_compressed = rng.random(2) < (_WIDE_SHARE, _COMPRESSED_SHARE)
     esn0_db = rng.uniform(*WIDE_ESN0_RANGE_DB) if is_wide else rng.triangular(*USUAL_ESN0_DB)
     compression = is_compressed * rng.uniform(0, MOST_COMPRESSION)
-    return Condition(links[rng.integers(len(links))], channel, esn0_db, compression, emphasised)
+    return Condition(links[rng.integers(len(links))], channel, esn0_db, compression, emphasised, optics)
 
 
 @cache

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
@@ -20,6 +19,7 @@ from dmf.learn.progress import Progress, labelled, unseen
 from dmf.learn.quantise import quantise
 from dmf.link.config import LinkConfig
 from dmf.link.errors import DmfError
+from dmf.link.optics import IDEAL, Optics
 from dmf.link.pulse import matched_taps
 from dmf.network.inference import INPUT_LIMIT, Network
 from dmf.network.model import Model
@@ -32,7 +32,7 @@ _COSTLY_TAPS = 384  # a link with more gets fewer blocks by default, so that it 
 
 @dataclass(frozen=True)
 class Recipe:
-    condition: Callable[[LinkConfig, Sequence[FloatArray], np.random.Generator], Condition]
+    condition: Callable[[LinkConfig, Sequence[FloatArray], np.random.Generator, Optics], Condition]
     fit: Callable[[LinkConfig, Blocks, int, Progress], Fit]
     blocks: int
     loss_symbols: int
@@ -59,19 +59,24 @@ def train(
     channels: Sequence[FloatArray] = (),
     blocks: int | None = None,
     progress: Progress = unseen,
+    optics: Optics = IDEAL,
 ) -> Trained:
     """Train in simulation. `channels` are the user's own, at the link's working rate and any gain.
+    So are the `optics`, which come before each of those.
 
     With hardware in the loop, give `capture_blocks` a `block_source` and call `fit_model` on the result.
     """
     count = block_count(link, kind, blocks)
-    simulated = simulate_blocks(block_source(link, kind, seed, channels), count, progress)
+    simulated = simulate_blocks(block_source(link, kind, seed, channels, optics), count, progress)
     return fit_model(link, kind, simulated, seed, progress)
 
 
-def block_source(link: LinkConfig, kind: str, seed: int, channels: Sequence[FloatArray] = ()) -> Source:
+def block_source(
+    link: LinkConfig, kind: str, seed: int, channels: Sequence[FloatArray] = (), optics: Optics = IDEAL
+) -> Source:
     recipe, own = RECIPES[kind], [at_unit_gain(link, channel) for channel in channels]
-    return Source(link, partial(recipe.condition, link, own), seed, recipe.loss_symbols)
+    own = own or [np.ones(1)] * (optics != IDEAL)
+    return Source(link, lambda rng: recipe.condition(link, own, rng, optics), seed, recipe.loss_symbols)
 
 
 def block_count(link: LinkConfig, kind: str, asked: int | None = None) -> int:

@@ -2,13 +2,15 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import replace
+from functools import reduce
+from itertools import count
 
 import numpy as np
 
 from dmf.dsp.arrays import FloatArray
 from dmf.link.errors import DmfError
 from dmf.link.frame import frame_symbols
+from dmf.link.propagation import FarEnd
 from dmf.link.pulse import modulate
 from dmf.link.simulator import Simulator
 from dmf.link.transmitter import band_gains, checked_rate, retimed
@@ -17,6 +19,7 @@ MAX_CAPTURE_SAMPLES = 10**11
 _CHUNK_SAMPLES = 1 << 20
 _LEAD_FRAMES = (0.01, 0.1)
 _TAIL_SYMBOLS = 32
+_SPARE_SAMPLES = 1024  # for the resampler to hold back
 
 
 class Playback:
@@ -52,35 +55,73 @@ class Playback:
             symbol_samples / self._simulator.link.samples_per_symbol
         )
         size = min(self.length, max(_CHUNK_SAMPLES // len(bands), 1 << 16))
-        streams = [self._band(number, size) for number in range(len(bands))]
+        simulator, far_end = (
+            self._simulator,
+            FarEnd(self._simulator.optics, self.rate_hz, noise_rms, self._rng),
+        )
+        clock_hz = self.rate_hz / (
+            1 + 1e-6 * simulator.clock_ppm
+        )  # the capture's rate, on the transmitter's clock
+        if simulator.optics.distorts:
+            streams = [self._distorted(clock_hz, size)]
+        else:
+            streams = [self._band(number, simulator.channel, clock_hz, size) for number in range(len(bands))]
         for start in range(0, self.length, size):
-            chunk = noise_rms * self._rng.standard_normal(min(size, self.length - start), np.float32)
-            for stream in streams:
-                chunk += next(stream)[: len(chunk)]
-            yield chunk
+            yield far_end.capture(_next_sum(streams)[: self.length - start])
 
     def read(self) -> FloatArray:
         return np.concatenate(list(self.chunks()))
 
-    def _band(self, number: int, size: int) -> Iterator[FloatArray]:
+    def _band(self, number: int, channel: FloatArray, rate_hz: float, size: int) -> Iterator[FloatArray]:
         """One band without noise, `size` samples at a time, for ever."""
         link = self._simulator.link
-        band = link.split()[number]
-        channel = retimed(link, self._simulator.channel, band.working_rate_hz)
-        quiet = replace(self._simulator, link=band, channel=channel, esn0_db=math.inf, clock_ppm=0, seed=0)
+        band, channel = link.split()[number], retimed(link, channel, link.split()[number].working_rate_hz)
+        quiet = Simulator(band, channel, math.inf, compression=self._simulator.compression)
         sent = band_gains(link)[number] * modulate(band, frame_symbols(link, number))
         loop = quiet.send(sent, len(sent), -self._lead_s * band.working_rate_hz)
-        step = band.working_rate_hz / self.rate_hz * (1 + 1e-6 * self._simulator.clock_ppm)
-        resampler = None
-        if not math.isclose(step, 1, rel_tol=1e-11):
-            from dmf.dsp.resample import Resampler
+        piece = math.ceil(size * band.working_rate_hz / rate_hz) + _SPARE_SAMPLES
+        pieces = (np.resize(np.roll(loop, -taken), piece) for taken in count(0, piece % len(loop)))
+        return _at_rate(pieces, band.working_rate_hz, rate_hz, band.band_edges_hz[1], size)
 
-            resampler = Resampler(step, band.band_edges_hz[1] / band.working_rate_hz)
-        taken, piece, held = 0, math.ceil(size * step) + 1024, loop[:0]
-        while True:
-            while len(held) < size:
-                fresh = np.resize(np.roll(loop, -taken), piece)
-                held = np.concatenate([held, resampler.push(fresh) if resampler else fresh])
-                taken = (taken + piece) % len(loop)
-            yield held[:size]
-            held = held[size:]
+    def _distorted(self, rate_hz: float, size: int) -> Iterator[FloatArray]:
+        """The bands pass the light source together, and so distort one another."""
+        from scipy.signal import oaconvolve
+
+        from dmf.link.emitter import Emitter, oversampling
+
+        link = self._simulator.link
+        fine_hz = oversampling(link) * link.working_rate_hz
+        emitter, channel = (
+            Emitter(self._simulator.optics, link, fine_hz),
+            retimed(link, self._simulator.channel, fine_hz),
+        )
+        streams = [self._band(number, np.ones(1), fine_hz, size) for number in range(len(link.split()))]
+
+        def received() -> Iterator[FloatArray]:
+            held = np.zeros(len(channel) - 1, np.float32)
+            while True:
+                light = np.concatenate([held, emitter.push(_next_sum(streams))])
+                held = light[size:]
+                yield oaconvolve(light, channel.astype(np.float32), "valid")
+
+        return _at_rate(received(), fine_hz, rate_hz, link.band_edges_hz[1], size)
+
+
+def _next_sum(streams: list[Iterator[FloatArray]]) -> FloatArray:
+    return reduce(np.add, map(next, streams))
+
+
+def _at_rate(
+    pieces: Iterator[FloatArray], own_hz: float, rate_hz: float, top_hz: float, size: int
+) -> Iterator[FloatArray]:
+    """An endless signal at another rate, `size` samples at a time."""
+    if not math.isclose(own_hz, rate_hz, rel_tol=1e-11):
+        from dmf.dsp.resample import Resampler
+
+        pieces = map(Resampler(own_hz / rate_hz, top_hz / own_hz).push, pieces)
+    held = np.zeros(0, np.float32)
+    while True:
+        while len(held) < size:
+            held = np.concatenate([held, next(pieces)])
+        yield held[:size]
+        held = held[size:]

@@ -10,6 +10,8 @@ from dmf.dsp.arrays import FloatArray, RealArray
 from dmf.link.channels import filter_loop
 from dmf.link.config import LinkConfig
 from dmf.link.errors import DmfError
+from dmf.link.optics import IDEAL, Optics
+from dmf.link.propagation import FarEnd
 
 MAX_CLOCK_PPM = 1000
 
@@ -26,10 +28,11 @@ class Medium(Protocol):
 
 @dataclass
 class Simulator:
-    """LED compression, a linear channel, a clock offset and white noise, at the link's working rate.
+    """A linear channel, a clock offset and white noise at the link's working rate, and any `optics`.
 
     Es/N0 is the symbol energy of a unit-power waveform before the channel, over the noise density after it.
-    `compression` is the fraction of its amplitude that a peak of three times the nominal RMS loses.
+    `compression` is the fraction of its amplitude that a peak of three times the nominal RMS loses,
+    with no memory. Fading goes on from one capture to the next.
     """
 
     link: LinkConfig
@@ -38,6 +41,7 @@ class Simulator:
     clock_ppm: float = 0.0
     compression: float = 0.0
     seed: int | np.random.Generator = 0
+    optics: Optics = IDEAL
 
     def __post_init__(self) -> None:
         if not self.esn0_db >= -100:
@@ -49,6 +53,7 @@ class Simulator:
         if not 0 <= self.compression < 1:
             raise DmfError(f"the compression is {self.compression:g}; it must be at least 0 and below 1.")
         self._rng = np.random.default_rng(self.seed)
+        self._far_end = FarEnd(self.optics, self.link.working_rate_hz, self.noise_rms, self._rng)
 
     @property
     def noise_rms(self) -> float:
@@ -60,10 +65,23 @@ class Simulator:
         if self.compression:
             knee = (1 / (1 - self.compression) ** 2 - 1) / 9
             waveform = waveform / np.sqrt(1 + knee * waveform**2)
-        loop = filter_loop(waveform, self.channel, -start)
+        loop = filter_loop(
+            self._emitted(waveform) if self.optics.distorts else waveform, self.channel, -start
+        )
         capture = self._offset_clock(loop, samples) if self.clock_ppm else np.resize(loop, samples)
-        capture += self.noise_rms * self._rng.standard_normal(samples, np.float32)
-        return capture
+        return self._far_end.capture(capture)
+
+    def _emitted(self, loop: FloatArray) -> FloatArray:
+        from scipy import fft
+
+        from dmf.link.emitter import Emitter, oversampling
+
+        factor, size = oversampling(self.link), len(loop)
+        emitter = Emitter(self.optics, self.link, factor * self.link.working_rate_hz)
+        fine = factor * fft.irfft(fft.rfft(loop), factor * size) if factor > 1 else loop
+        emitter.push(fine[-emitter.settling_samples :])
+        light = emitter.push(fine)
+        return fft.irfft(fft.rfft(light), size) / factor if factor > 1 else light
 
     def _offset_clock(self, loop: FloatArray, samples: int) -> FloatArray:
         from dmf.dsp.resample import resample

@@ -22,6 +22,7 @@ AXIS_LABELS = {
     "power_dbm": "Received optical power (dBm)",
     "esn0_db": "Es/N0 (dB)",
     "qam": "QAM order",
+    "drive": "Drive (RMS current over the bias)",
 }
 _LEGEND_FORMS = {
     "cutoff": "cutoff {}",
@@ -119,7 +120,7 @@ def marks_key(rows: Sequence[Row]) -> dict[str, Line2D]:
             "v",
             any(row["bit_errors"] == 0 and not row["lost_share"] for row in rows),
         ),
-        "BER estimated from EVM": ("o", any(row["ber_kind"] == "estimated" for row in rows)),
+        "BER estimated": ("o", any(row["ber_kind"] == "estimated" for row in rows)),
         "signal ends early": (_ENDS_EARLY, any(row["signal_ends_early"] for row in rows)),
         "failed": ("x", any(row["status"] != "ok" for row in rows)),
     }

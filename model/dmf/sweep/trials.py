@@ -79,6 +79,7 @@ class Simulated:
             chosen.clock_ppm,
             chosen.compression,
             chosen.seed,
+            repr(chosen.optics),
             self.frames,
         )
 
