@@ -7,12 +7,23 @@ import numpy as np
 import dmf
 from dmf.dsp.arrays import ComplexArray, FloatArray
 from dmf.link.known import Known
+from dmf.link.optics import IDEAL, Optics
 from dmf.link.qam import random_symbols
 from dmf.measure.quality import evm_percent
 from dmf.receive.engine import Engine
 from dmf.receive.stream import Stream
+from dmf.sweep.oracles import oracles
 
 _LEAD_SYMBOLS = 100
+# The optics, the band limit after them, the QAM order and Es/N0.
+DISTORTED = {
+    "LED, drive 0.5": (Optics(source="led", drive=0.5), None, 64, 38),
+    "LED, drive 0.8": (Optics(source="led", drive=0.8), None, 16, 28),
+    "Saturating LED, drive 0.5": (Optics(source="led", drive=0.5, saturation=1), None, 64, 38),
+    "Laser, drive 0.3": (Optics(source="laser"), None, 64, 34),
+    "Laser, drive 0.45, cutoff 0.6": (Optics(source="laser", drive=0.45), 0.6, 16, 28),
+    "DAC clipped at 1.9, cutoff 0.7": (Optics(clip=1.9), 0.7, 64, 33),
+}
 
 
 @dataclass(frozen=True)
@@ -26,6 +37,9 @@ class Trial:
         train = self.link.preamble_symbols
         symbols = np.pad(symbols, (0, max(0, len(self.sent) - len(symbols))))
         return evm_percent(symbols[train : len(self.sent)], self.sent[train:])
+
+    def oracle_evm_percent(self) -> float:
+        return oracles(self.link, self.capture, self.sent).evm_percent("feedback")
 
     def received_evm_percent(self, receiver: dmf.Receiver) -> float:
         return self._streamed_evm_percent(receiver.stream(self.sent[: self.link.preamble_symbols]))
@@ -43,10 +57,25 @@ class Trial:
             return 100.0
 
 
-def make_trial(link: dmf.LinkConfig, channel: FloatArray, esn0_db: float, rng: np.random.Generator) -> Trial:
+def make_trial(
+    link: dmf.LinkConfig,
+    channel: FloatArray,
+    esn0_db: float,
+    rng: np.random.Generator,
+    optics: Optics = IDEAL,
+) -> Trial:
     symbols = random_symbols(link, link.frame_symbols + 240, rng)
     waveform, step = dmf.modulate(link, symbols), link.samples_per_symbol
-    capture = dmf.Simulator(link, channel, esn0_db, seed=rng).send(
+    capture = dmf.Simulator(link, channel, esn0_db, seed=rng, optics=optics).send(
         waveform, len(waveform), rng.uniform(0, step)
     )
     return Trial(link, capture, symbols[_LEAD_SYMBOLS:][: link.frame_symbols])
+
+
+def distorted_trials(rng: np.random.Generator) -> dict[str, Trial]:
+    trials = {}
+    for name, (optics, cutoff, qam, esn0_db) in DISTORTED.items():
+        link = dmf.LinkConfig(qam=qam)
+        channel = dmf.band_limit(link, cutoff) if cutoff else np.ones(1)
+        trials[f"{name}, {qam}-QAM, {esn0_db} dB"] = make_trial(link, channel, esn0_db, rng, optics)
+    return trials

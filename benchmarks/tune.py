@@ -1,5 +1,6 @@
 """Search the baselines' settings in turn for the least mean EVM over the oracle's in a first frame."""
 
+import sys
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -7,13 +8,12 @@ from typing import Any
 import numpy as np
 
 import dmf
-from benchmarks.trials import Trial, make_trial
+from benchmarks.trials import Trial, distorted_trials, make_trial
 from dmf.engines import classical
 from dmf.learn.families import trained_channel
 from dmf.receive.engine import Options
-from dmf.sweep.oracles import oracles
 
-RULES = {"rls": classical.run_rls, "lms": classical.run_lms}
+RULES = {"rls": classical.run_rls, "lms": classical.run_lms, "volterra": classical.run_volterra}
 CHOICES: dict[str, dict[str, tuple[Any, ...]]] = {
     "rls": {
         "directions": (1.5, 1.75, 2, 2.25),
@@ -25,6 +25,13 @@ CHOICES: dict[str, dict[str, tuple[Any, ...]]] = {
         "first_step": (0.15, 0.3, 0.5, 0.8),
         "settle_symbols": (150, 300, 600, 1500),
         "last_step": (0.01, 0.02, 0.05),
+    },
+    "volterra": {
+        "product_stiffness": (0.1, 1, 10),
+        "products": (2, 4, 5, 7),
+        "low_pass": (1.0, 1.2, 1.6, 2.0),
+        "product_directions": (0.75, 1.25, 1.75),
+        "rehearsals": (0, 1, 2, 4),
     },
 }
 
@@ -42,11 +49,13 @@ def main() -> None:
     for qam, esn0_db in [(4, 15), (4, 25), (16, 30), (64, 35)] * 6:
         link = dmf.LinkConfig(qam=qam)
         trial = make_trial(link, trained_channel(link, rng), esn0_db, rng)
-        trials.append((trial, oracles(link, trial.capture, trial.sent).evm_percent("feedback")))
+        trials.append((trial, trial.oracle_evm_percent()))
+    distorted = [(trial, trial.oracle_evm_percent()) for trial in distorted_trials(rng).values()]
     tuning = classical.TUNED
-    for rule, choices in CHOICES.items():
-        for name, values in choices.items():
-            ratios = {value: mean_ratio(rule, replace(tuning, **{name: value}), trials) for value in values}
+    for rule in sys.argv[1:] or CHOICES:
+        for name, values in CHOICES[rule].items():
+            own = distorted if rule == "volterra" else trials
+            ratios = {value: mean_ratio(rule, replace(tuning, **{name: value}), own) for value in values}
             print(rule, name, *(f"{value}: {ratio:.3f}" for value, ratio in ratios.items()), sep="  ")
             tuning = replace(tuning, **{name: min(ratios, key=ratios.__getitem__)})
     print(tuning)

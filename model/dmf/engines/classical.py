@@ -1,14 +1,15 @@
-"""Baselines with no network: LMS and RLS equalisers with decision feedback, updated at every symbol.
+"""Baselines with no network: LMS, RLS and Volterra equalisers with feedback, updated at every symbol.
 
 Each gets every help that a designer could give it. Its samples come on the transmitter's clock and at a
 steady level. Its forward taps live in a small band-limited basis and start from the CMF. One more weight
 undoes a transmitter whose I and Q differ. The window's delay is the one whose decisions come out cleanest,
-and LMS goes over the preamble several times.
+and LMS goes over the preamble several times. Volterra is RLS with products of the samples as further inputs.
 """
 
 import copy
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from dmf.engines.external import run_equaliser
 from dmf.engines.tracking.fitting import tap_space
 from dmf.engines.tracking.lock import Lock
 from dmf.engines.tracking.retiming import delayed, projected
+from dmf.engines.volterra import Kernels
 from dmf.link.config import LinkConfig
 from dmf.link.pulse import matched_taps
 from dmf.link.slicer import closed_eye_error, link_slicer, nearest_points
@@ -27,6 +29,7 @@ from dmf.receive.batch import Batch
 from dmf.receive.buffer import Waiting
 from dmf.receive.engine import DEFAULT_FEEDBACK_TAPS, Job, Options, Status
 
+Rule = Literal["lms", "rls", "volterra"]
 _TRIAL_SYMBOLS = 8 * BLOCK  # after the preamble, of which the later half judges a delay
 _PIECE_SYMBOLS = 1024  # a second thread projects the next piece while the weights adapt to one
 _DIVERGED = 3.0  # a preamble's error over the first one's, or over a closed eye's, that calls for a new start
@@ -43,6 +46,11 @@ class Tuning:
     first_step: float = 0.3  # LMS: normalised; it holds for `settle_symbols`, then falls as 1 / time
     settle_symbols: float = 300
     last_step: float = 0.01
+    products: int = 7  # Volterra: how many of `volterra.PRODUCTS`
+    product_directions: float = 1.25  # weights for each of those, for each symbol that the window spans
+    product_stiffness: float = 1.0
+    low_pass: float = 1.0  # of the wave that they are made from, over the band's top
+    rehearsals: int = 2  # times over the first batch, before the one that counts
 
 
 TUNED = Tuning()
@@ -53,16 +61,20 @@ def weight_count(link: LinkConfig, feedback_taps: int = DEFAULT_FEEDBACK_TAPS, t
 
 
 def run_lms(options: Options, job: Job, tuning: Tuning = TUNED) -> Waiting[None]:
-    return _Baseline(False, tuning).run(options, job)
+    return _Baseline("lms", tuning).run(options, job)
 
 
 def run_rls(options: Options, job: Job, tuning: Tuning = TUNED) -> Waiting[None]:
-    return _Baseline(True, tuning).run(options, job)
+    return _Baseline("rls", tuning).run(options, job)
+
+
+def run_volterra(options: Options, job: Job, tuning: Tuning = TUNED) -> Waiting[None]:
+    return _Baseline("volterra", tuning).run(options, job)
 
 
 class _Baseline:
-    def __init__(self, is_rls: bool, tuning: Tuning) -> None:
-        self._is_rls, self._tuning = is_rls, tuning
+    def __init__(self, rule: Rule, tuning: Tuning) -> None:
+        self._rule, self._tuning = rule, tuning
         self._filter: _Filter | None = None
         self._delay_shown = 0
 
@@ -79,9 +91,11 @@ class _Baseline:
             misses = np.abs(soft[: len(batch.known)] - batch.known) ** 2
             if len(misses) < len(training) or np.median(misses) < _DIVERGED * self._filter.fair_error:
                 return soft
-        trained = [_Filter(self._is_rls, self._tuning, training, delay) for delay in FIRST_DELAYS]
+        trained = [_Filter(self._rule, self._tuning, training, delay) for delay in FIRST_DELAYS]
         trial = batch.head(len(training) + _TRIAL_SYMBOLS)
         self._filter = min(trained, key=lambda each: each.error_on(trial))
+        for _ in range(self._tuning.rehearsals * (self._rule == "volterra")):
+            self._filter.run(batch, is_first=True)
         return self._filter.run(batch)
 
     def _describe(self, status: Status, lock: Lock) -> None:
@@ -94,8 +108,8 @@ class _Baseline:
 class _Filter:
     """Trained on a preamble, at one delay of the window. Its weights are as `adapt` takes them."""
 
-    def __init__(self, is_rls: bool, tuning: Tuning, training: Batch, delay: int) -> None:
-        link, self._lags = training.link, training.feedback_taps
+    def __init__(self, rule: Rule, tuning: Tuning, training: Batch, delay: int) -> None:
+        link, self._lags, is_rls = training.link, training.feedback_taps, rule != "lms"
         self._link, self._is_rls, self._tuning, self.delay, self._count = link, is_rls, tuning, delay, 0
         size, space = weight_count(link, self._lags, tuning), tap_space(link, False, False)
         strongest = space.spread[:, self._lags + 1 - size :]
@@ -105,10 +119,19 @@ class _Filter:
         forward = np.linalg.lstsq(self._basis, delayed(matched_taps(link), delay * link.samples_per_symbol))[
             0
         ]
-        outputs = self._inputs(training.windows(delay)) @ forward
+        self._kernels = None
+        if rule == "volterra":
+            filters = basis[:, -round(tuning.product_directions * link.span_symbols) :]
+            self._kernels = Kernels(link, filters, tuning.products, tuning.low_pass, training.windows(delay))
+        inputs = self._inputs(training.windows(delay))
+        outputs, stiffness = (
+            inputs[:, : len(forward)] @ forward,
+            np.full(size + inputs.shape[1] - len(forward), tuning.stiffness),
+        )
+        stiffness[len(forward) : inputs.shape[1]], size = tuning.product_stiffness, len(stiffness)
         forward *= np.vdot(outputs, training.known) / (np.vdot(outputs, outputs) + 1e-30)
         self._weights = np.pad(forward, (0, size - len(forward)))
-        self._inverse = np.stack([np.eye(size) / tuning.stiffness, np.zeros((size, size))])
+        self._inverse = np.stack([np.diag(1 / stiffness), np.zeros((size, size))])
         self._past = np.zeros(self._lags, complex)
         for _ in range(1 if is_rls else tuning.passes):
             self._count, soft = 0, self.run(training, is_first=True)
@@ -116,7 +139,7 @@ class _Filter:
 
     def taps(self) -> tuple[ComplexArray, ComplexArray]:
         forward = self._basis.shape[1]
-        return self._basis @ self._weights[:forward], self._weights[forward:-1].copy()
+        return self._basis @ self._weights[:forward], self._weights[-1 - self._lags : -1].copy()
 
     def error_on(self, batch: Batch) -> float:
         soft = copy.deepcopy(self).run(batch)[len(batch) // 2 :]
@@ -145,4 +168,5 @@ class _Filter:
         return np.concatenate(soft)
 
     def _inputs(self, windows: FloatArray) -> ComplexArray:
-        return projected(windows, self._real_basis).view(np.complex64)
+        linear = projected(windows, self._real_basis).view(np.complex64)
+        return np.hstack([linear, self._kernels.inputs(windows)]) if self._kernels else linear

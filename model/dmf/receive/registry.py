@@ -27,6 +27,7 @@ KINDS = {
     "cmf": Kind("dmf.engines.paper:run", "dmf.engines.paper:run"),
     "lms": Kind("dmf.engines.classical:run_lms", has_feedback=True),
     "rls": Kind("dmf.engines.classical:run_rls", has_feedback=True),
+    "volterra": Kind("dmf.engines.classical:run_volterra", has_feedback=True),
 }
 USERS_OWN = Kind("dmf.engines.external:run", has_feedback=True)
 # As `dmf sweep` names them.
