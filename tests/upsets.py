@@ -131,3 +131,10 @@ def wrong_shares(symbols, sent, qam):
     """The share of each row's bits that is wrong, with a half for a row of zeros."""
     shares = (gray_bits(symbols, qam) != gray_bits(sent[: len(symbols)], qam)).mean(axis=1)
     return np.where(symbols == 0, 0.5, shares)
+
+
+def wrong_bits(result, sent, qam):
+    """The same for a result's final decisions, which need not be the points nearest to its symbols."""
+    count = min(len(sent), len(result.symbols))
+    shares = (result.decided_bits()[:count] != gray_bits(sent[:count], qam)).mean(axis=1)
+    return np.where(result.symbols[:count] == 0, 0.5, shares)

@@ -2,9 +2,7 @@
 
 import json
 import sys
-from collections.abc import Callable
-from contextlib import ExitStack, redirect_stdout
-from functools import partial
+from contextlib import ExitStack, redirect_stdout, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
 
@@ -33,11 +31,9 @@ from dmf_cli.signal_options import (
 )
 
 if TYPE_CHECKING:
-    from dmf.dsp.arrays import ComplexArray
     from dmf.link.config import LinkConfig
-    from dmf.link.known import Known
-    from dmf.receive.receiver import Sink
-    from dmf.receive.reception import Reception
+    from dmf.link.decoded import Decoded
+    from dmf.receive.playing import Outcome
 
 app = typer.Typer()
 _SENT_ROWS = 1 << 20  # written at once
@@ -46,6 +42,7 @@ _SENT_ROWS = 1 << 20  # written at once
 class _Outputs(NamedTuple):
     symbols: Path | None
     bits: Path | None
+    llr: Path | None
     sent: Path | None
 
     def of_band(self, number: int) -> "_Outputs":
@@ -77,6 +74,7 @@ def receive(
         _output("Save the symbols: .npy, .mat, .csv or .txt. Bands go to FILE.band1.npy and so on."),
     ] = None,
     bits: Annotated[Path | None, _output("Save the decided bits, on the same rows.")] = None,
+    llr: Annotated[Path | None, _output("Save each bit's ln(P(0) / P(1)), on the same rows.")] = None,
     sent: Annotated[Path | None, _output("Save the symbols that were sent, on the same rows.")] = None,
     as_json: Annotated[
         bool, typer.Option("--json", help="Print the figures as JSON, and nothing else.")
@@ -95,7 +93,7 @@ def receive(
     from dmf.files.rows import SYMBOL_SUFFIXES, checked_suffix
     from dmf.files.symbols import read_mapping
 
-    outputs = _Outputs(out, bits, sent)
+    outputs = _Outputs(out, bits, llr, sent)
     for path in filter(None, outputs):
         checked_suffix(path, SYMBOL_SUFFIXES)
     recorded = dmf.read_capture(capture, dtype, raw_channels, variable)
@@ -104,60 +102,60 @@ def receive(
     by_band = [outputs.of_band(number) for number in range(1, len(config.bands) + 1)] or [outputs]
     inputs = [capture, link, model, Path(mapping or ""), *(known or [])]
     refuse_overwriting([path for paths in by_band for path in paths], inputs)
-    with redirect_stdout(sys.stderr):  # a user's own receiver may print
+    bands = config.split()
+    given = dict(enumerate(symbols if isinstance(symbols, list) else [symbols] * len(bands)))
+    with redirect_stdout(sys.stderr), ExitStack() as stack:  # a user's own receiver may print
         decoder = dmf.Receiver(config, receiver, model, fixed, blind, train_symbols, feedback_taps)
+        points = {band: read_mapping(mapping, bands[band]) if mapping else None for band in given}
+        files = [_Files(stack.enter_context(ExitStack()), *each) for each in zip(bands, by_band, strict=True)]
+        outcomes = decoder.outcomes(recorded, given, rate, channel, points, dict(enumerate(files)))
+        for band, outcome in outcomes.items():
+            files[band].close(outcome)
+    _print(list(outcomes.values()), bool(config.bands), as_json)
 
+
+def _print(outcomes: list["Outcome"], has_bands: bool, as_json: bool) -> None:
     figures, failures = [], []
-    for band, (single, paths) in enumerate(zip(config.split(), by_band, strict=True)):
-        given = symbols[band] if isinstance(symbols, list) else symbols
-        points = read_mapping(mapping, single) if mapping else None
-        wanted = (
-            decoder.known(recorded.sent(band) if given is None else given, band, points) if bits else None
-        )
-        try:
-            with redirect_stdout(sys.stderr):
-                result = _saved(
-                    single,
-                    paths,
-                    wanted,
-                    partial(decoder.receive, recorded, given, rate, channel, band, mapping=points),
-                )
-        except NoFrameError as error:
-            failures.append(f"band {band + 1}: {error}" if config.bands else str(error))
-            figures.append({"error": str(error)})
-            continue
-        if as_json:
-            figures.append(result.figures())
-            continue
-        if config.bands:
-            print("\n" * bool(band) + f"{'band':10}{band + 1}, at {result.link.carrier_hz / 1e6:g} MHz")
-        print(result.summary())
+    for number, outcome in enumerate(outcomes, 1):
+        if isinstance(outcome, NoFrameError):
+            failures.append(f"band {number}: {outcome}" if has_bands else str(outcome))
+            figures.append({"error": str(outcome)})
+        elif as_json:
+            figures.append(outcome.figures())
+        else:
+            if has_bands:
+                print("\n" * (number > 1) + f"{'band':10}{number}, at {outcome.link.carrier_hz / 1e6:g} MHz")
+            print(outcome.summary())
     if as_json and len(failures) < len(figures):
-        print(json.dumps(figures if config.bands else figures[0], allow_nan=False))
+        print(json.dumps(figures if has_bands else figures[0], allow_nan=False))
     if failures:
         raise NoFrameError("\n".join(failures))
 
 
-def _saved(
-    link: "LinkConfig", paths: _Outputs, known: "Known | None", decode: Callable[["Sink"], "Reception"]
-) -> "Reception":
-    """Decode one band into its files. `known` says which bits the points stand for, where bits are wanted."""
-    from dmf.files.rows import bit_writer, symbol_writer
-    from dmf.receive.reception import decided_bits
+class _Files:
+    """One band's sink. Its files appear only if it is closed with a result."""
 
-    with ExitStack() as stack:
-        put_symbols = paths.symbols and stack.enter_context(symbol_writer(paths.symbols))
-        put_bits = paths.bits and stack.enter_context(bit_writer(paths.bits, link.bits_per_symbol))
-        put_sent = paths.sent and stack.enter_context(symbol_writer(paths.sent))
+    def __init__(self, stack: ExitStack, link: "LinkConfig", paths: _Outputs) -> None:
+        from dmf.files.rows import bit_writer, llr_writer, symbol_writer
 
-        def sink(symbols: "ComplexArray") -> None:
-            if put_symbols:
-                put_symbols(symbols)
-            if put_bits and known:
-                put_bits(decided_bits(link, known, symbols))
+        self._stack, width = stack, link.bits_per_symbol
+        self._symbols = paths.symbols and stack.enter_context(symbol_writer(paths.symbols))
+        self._bits = paths.bits and stack.enter_context(bit_writer(paths.bits, width))
+        self._llrs = paths.llr and stack.enter_context(llr_writer(paths.llr, width))
+        self._sent = paths.sent and stack.enter_context(symbol_writer(paths.sent))
 
-        result = decode(sink)
-        for first in range(0, result.symbol_count, _SENT_ROWS):
-            if put_sent:
-                put_sent(result.sent(first, first + _SENT_ROWS))
-    return result
+    def __call__(self, rows: "Decoded") -> None:
+        if self._symbols:
+            self._symbols(rows.symbols)
+        if self._bits:
+            self._bits(rows.bits())
+        if self._llrs:
+            self._llrs(rows.llrs())
+
+    def close(self, outcome: "Outcome") -> None:
+        with suppress(NoFrameError), self._stack:
+            if isinstance(outcome, NoFrameError):
+                raise outcome
+            for first in range(0, outcome.symbol_count, _SENT_ROWS):
+                if self._sent:
+                    self._sent(outcome.sent(first, first + _SENT_ROWS))

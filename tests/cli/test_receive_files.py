@@ -30,7 +30,7 @@ def read(path, name):
     if path.suffix == ".npy":
         return np.load(path)
     table = loadmat(path)[name] if path.suffix.lower() == ".mat" else pd.read_csv(path).to_numpy()
-    return table if name == "bits" else table @ [1, 1j][: table.shape[1]]
+    return table if name != "symbols" else table @ [1, 1j][: table.shape[1]]
 
 
 @pytest.mark.parametrize("suffix", [".npy", ".mat", ".csv", ".TXT"])

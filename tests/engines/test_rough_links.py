@@ -6,7 +6,7 @@ from scipy import signal
 
 from tests.bench import DAQ3_HZ, PAPER, evm, paper_capture, square_qam
 from tests.receivers import TRACKING, receiver
-from tests.upsets import LEAD, STEP, Loop, delayed, wrong_shares
+from tests.upsets import LEAD, STEP, Loop, delayed, wrong_bits, wrong_shares
 
 
 @pytest.mark.parametrize("name", TRACKING)
@@ -45,7 +45,7 @@ def test_a_transmitter_with_hardly_any_q_gives_true_figures_or_a_refusal(name, q
     result = receiver(name, 16).receive(PAPER.noisy(loop.wave, 30, rng), frame)
     assert np.isfinite(result.symbols).all()
     assert np.isfinite(result.evm_percent)
-    assert result.ber == pytest.approx(wrong_shares(result.symbols, frame, 16)[64:].mean(), abs=1e-3)
+    assert result.ber == pytest.approx(wrong_bits(result, frame, 16)[64:].mean(), abs=1e-3)
 
 
 @pytest.mark.parametrize("seed", range(6))

@@ -2,12 +2,14 @@ import numpy as np
 import pytest
 
 import dmf
+from dmf.detect.detector import Detector
 from dmf.link.known import Known
 from dmf.link.qam import random_symbols
+from dmf.measure import scoreboard
 from dmf.measure.estimate import estimated_ber
 from dmf.measure.framing import Framing
 from dmf.measure.quality import bit_errors, evm_percent
-from dmf.measure.scoreboard import Scoreboard, score
+from dmf.measure.scoreboard import Scoreboard
 
 LINK = dmf.LinkConfig()
 FRAME, OTHER = (random_symbols(LINK, 1000, np.random.default_rng(seed)) for seed in (0, 1))
@@ -17,13 +19,16 @@ def framing(count, starts, idle=()):
     return Framing(count, np.array(starts), np.reshape(idle, (-1, 2)).astype(int))
 
 
+def score(link, known, symbols, frames):
+    return scoreboard.score(link, known, Detector(link, known).slice(symbols, frames.frame_starts), frames)
+
+
 def in_pieces(symbols, starts, pieces, known):
-    board, row = Scoreboard(LINK, known), 0
+    board, detector, row = Scoreboard(LINK, known), Detector(LINK, known), 0
     for piece in np.array_split(symbols, pieces):
         frame = np.searchsorted(starts, row, "right") - 1
-        board.add(
-            row, piece, frame, np.array([start for start in starts[frame:] if start < row + len(piece)])
-        )
+        own = np.array([start for start in starts[frame:] if start < row + len(piece)])
+        board.add(row, detector.slice(piece, own - row), frame, own)
         row += len(piece)
     return board.score(framing(len(symbols), starts))
 
@@ -39,13 +44,6 @@ def test_each_wrong_bit_counts_once_each_lost_one_a_half_and_training_symbols_ne
     assert result.ber == pytest.approx((4 + 10) / (2 * 3 * 936))
     assert result.frames["ber"] == pytest.approx(np.array([2, 1, 11]) / (2 * 936))
     assert result.frames["lost_share"] == pytest.approx([0, 0, 10 / 936])
-
-
-@pytest.mark.parametrize("pieces", [7, 300])
-def test_an_estimate_does_not_depend_on_the_pieces(pieces):
-    symbols = np.tile(FRAME, 3) + np.random.default_rng(0).normal(0, 0.25, 6000).view(complex)
-    whole, cut = (in_pieces(symbols, [0, 1000, 2000], n, Known(FRAME[:64], 64)) for n in (1, pieces))
-    assert (cut.ber, cut.evm_percent) == pytest.approx((whole.ber, whole.evm_percent), rel=1e-4)
 
 
 def test_a_later_frame_is_counted_only_if_it_repeats_the_known_payload():

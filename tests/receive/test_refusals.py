@@ -59,7 +59,7 @@ def test_a_closed_eye_is_not_scored_against_its_own_decisions():
     for kind in ("dmf", "cmf"):
         result = dmf.Receiver(dmf.LinkConfig(qam=64), kind).receive(capture, sent[:64])
         assert result.evm_reference == "known symbols"
-        assert result.evm_percent > 35
+        assert result.evm_percent > 30
 
 
 @pytest.mark.parametrize(

@@ -47,7 +47,7 @@ def test_memory_does_not_grow_with_the_stream(kind, has_frame):
         stream.push(loop)
     held = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
-    assert held < 20 * loop.nbytes  # the longest run is 13 frames, and up to three more wait for a preamble
+    assert held < 45 * loop.nbytes  # two runs of 13 frames, 3 for a refit, and the symbols
 
 
 @pytest.mark.parametrize(("scale", "offset"), [(1e-9, 0), (1e9, 0), (1e-4, 3.3), (-1, -500)])

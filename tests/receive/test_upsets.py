@@ -6,14 +6,14 @@ import pytest
 from tests import upsets
 from tests.bench import PAPER
 from tests.receivers import SOFTWARE, receiver
-from tests.upsets import UPSETS, Loop, wrong_shares
+from tests.upsets import UPSETS, Loop, wrong_bits, wrong_shares
 
 FRAME = 5000
 EVERY = [*SOFTWARE, "dmf-fixed"]
 
 
 def payload_shares(result, loop, qam):
-    shares = wrong_shares(result.symbols, np.resize(loop.frame, len(result.symbols)), qam)
+    shares = wrong_bits(result, np.resize(loop.frame, len(result.symbols)), qam)
     return shares[np.arange(len(shares)) % FRAME >= 64]
 
 

@@ -10,13 +10,20 @@ import math
 import numba
 import numpy as np
 
-from dmf.dsp.arrays import ComplexArray, FloatArray
+from dmf.dsp.arrays import ComplexArray, FloatArray, padded
+from dmf.dsp.fir import filter_complex
 from dmf.dsp.simd import LANES, add, first_pair, load, multiply_add, spread, store
 from dmf.dsp.slicer import Slicer, label_of
 
 BLOCK = 64  # symbols that share one set of interpolated taps and one update of the loops
 FAST_MATH = {"reassoc", "contract", "nsz", "nnan", "arcp"}
 SQUARE_LAGS = 2 + LANES // 2  # what `decide_square` is laid out for: two scalar taps and one vector
+
+
+def fed_back(feedback: ComplexArray, decided: ComplexArray) -> ComplexArray:
+    """What is subtracted from each of a row of symbols that were so decided, with none before them."""
+    for_i, for_q = padded(feedback[:, ::-1], 0, 1)
+    return filter_complex(decided, np.array([for_i - 1j * for_q, for_i + 1j * for_q]) / 2, feedback.shape[1])
 
 
 @numba.njit(cache=True, fastmath={"contract", "nnan", "nsz"}, error_model="numpy")
@@ -85,7 +92,7 @@ def decide_any(
     decided: ComplexArray,
 ) -> None:
     """For any constellation and any number of lags. The first decisions are replaced by `told`."""
-    points, _, cells, cells_per_unit = slicer
+    points, _, cells, cells_per_unit = slicer[:4]
     lags, first = feedback.shape[1], len(decided) - BLOCK
     for_i, for_q, newest = feedback[0], feedback[1], decided[first - 1]
     for k in range(BLOCK):

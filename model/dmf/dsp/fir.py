@@ -42,6 +42,15 @@ def filter_pair(samples: RealArray, taps: ComplexArray, stride: int) -> ComplexA
     return out
 
 
+def filter_complex(values: ComplexArray, both: ComplexArray, before: int) -> ComplexArray:
+    """`window @ both[0] + window.conj() @ both[1]`, for a window from `before` values ahead of each."""
+    (taps, image), padded = both, np.zeros(len(values) + both.shape[1] - 1, np.complex64)
+    padded[before : before + len(values)] = values
+    return filter_pair(
+        padded.view(np.float32), np.column_stack([taps + image, 1j * (taps - image)]).ravel(), 2
+    )
+
+
 @numba.njit(cache=True, nogil=True)
 def filter_symbols(
     samples: FloatArray, branches: FloatArray, stride: int, out: FloatArray, coming: RealArray

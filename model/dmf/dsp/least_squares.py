@@ -36,8 +36,8 @@ def solve_near(columns: ComplexArray, guess: ComplexArray, spread: ComplexArray)
     The prior is `guess + spread @ z` for white z, with `spread` of shape (size, size). It is as stiff as
     makes the last column likeliest, so a good guess is kept and a bad one left.
     """
-    count, gram = len(columns), _gram(columns)
-    covariance, cross, power = gram[:-1, :-1], gram[:-1, -1], gram[-1, -1].real
+    count, normal = len(columns), gram(columns.astype(complex, copy=False))
+    covariance, cross, power = normal[:-1, :-1], normal[:-1, -1], normal[-1, -1].real
 
     def squared_miss(weights: ComplexArray) -> float:
         return max(power + np.vdot(weights, covariance @ weights - 2 * cross).real, 0)
@@ -59,8 +59,8 @@ def solve_near(columns: ComplexArray, guess: ComplexArray, spread: ComplexArray)
     return Solution(weights / gain, float(error), float(evidence[best]))
 
 
-def _gram(columns: ComplexArray) -> ComplexArray:
+def gram(columns: ComplexArray) -> ComplexArray:
     """`columns.conj().T @ columns`, by a real symmetric product, which takes half the work and no copy."""
-    parts = np.ascontiguousarray(columns, complex).view(float)
-    real = parts.T @ parts
+    parts = np.ascontiguousarray(columns).view(columns.real.dtype)
+    real = (parts.T @ parts).astype(float, copy=False)
     return real[::2, ::2] + real[1::2, 1::2] + 1j * (real[::2, 1::2] - real[1::2, ::2])

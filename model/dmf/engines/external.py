@@ -61,7 +61,7 @@ class _Stage:
         self._lock: Lock | None = None
         self._training: Batch
 
-    def render(self, segment: Segment, preambles: list[int]) -> ComplexArray:
+    def render(self, segment: Segment, preambles: list[int]) -> tuple[ComplexArray, None]:
         site = segment.lock.site
         if segment.lock is not self._lock:
             self._start(segment)
@@ -77,7 +77,7 @@ class _Stage:
         self._status.clock_ppm = 1e6 * (site.link.samples_per_symbol / segment.period - 1)
         if self._describe:
             self._describe(self._status, segment.lock)
-        return site.convention.orient(np.concatenate(pieces))
+        return site.convention.orient(np.concatenate(pieces)), None
 
     def _start(self, segment: Segment) -> None:
         """Windows are centred on the pulses, wherever the sync's own taps would rather have them."""

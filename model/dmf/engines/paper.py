@@ -35,9 +35,10 @@ _USUAL_SHARES = (0.25, 4.0)  # of the median power, outside which a block is a d
 
 
 def run(options: Options, job: Job) -> Waiting[None]:
-    return supervisor.run(
-        job, _Pair(options.model, options.fixed, job.known), _in_integers if options.fixed else None
-    )
+    def render(segment: Segment, _: list[int]) -> tuple[ComplexArray, None]:
+        return _in_integers(segment) if options.fixed else segment.symbols, None
+
+    return supervisor.run(job, _Pair(options.model, options.fixed, job.known), render)
 
 
 @dataclass(frozen=True)
@@ -137,7 +138,7 @@ def _decision_error(lock: Lock, symbols: ComplexArray) -> float:
     )
 
 
-def _in_integers(segment: Segment, _: list[int]) -> ComplexArray:
+def _in_integers(segment: Segment) -> ComplexArray:
     """The same rows from the golden model of the FIR."""
     from dmf.engines.paper_fixed import run_filter
 

@@ -35,7 +35,12 @@ def symbol_writer(path: PathLike, dtype: DTypeLike = np.complex64) -> AbstractCo
 
 def bit_writer(path: PathLike, width: int) -> AbstractContextManager[Append]:
     """As `symbol_writer`, for pieces of shape (rows, width)."""
-    return _writer(path, "bits", np.uint8, ",".join(f"bit{n}" for n in reversed(range(width))), _bit_text)
+    return _writer(path, "bits", np.uint8, _bit_titles(width), _bit_text)
+
+
+def llr_writer(path: PathLike, width: int) -> AbstractContextManager[Append]:
+    """As `bit_writer`."""
+    return _writer(path, "llr", np.float32, _bit_titles(width), _llr_text)
 
 
 def write_mat(path: PathLike, **variables: RealArray) -> None:
@@ -81,6 +86,14 @@ def _writer(
 
 def _symbol_text(symbols: RealArray) -> bytes:
     return b"%.9g,%.9g\n" * len(symbols) % tuple(np.c_[symbols.real, symbols.imag].ravel().tolist())
+
+
+def _bit_titles(width: int) -> str:
+    return ",".join(f"bit{n}" for n in reversed(range(width)))
+
+
+def _llr_text(llrs: RealArray) -> bytes:
+    return (b",".join([b"%.5g"] * llrs.shape[1]) + b"\n") * len(llrs) % tuple(llrs.ravel().tolist())
 
 
 def _bit_text(bits: RealArray) -> bytes:

@@ -30,9 +30,19 @@ class Convention:
     def orient(self, values: ComplexArray) -> ComplexArray:
         return values.conj() if self.flipped else values
 
-    def as_sent(self, link: LinkConfig, symbols: ComplexArray) -> ComplexArray:
-        """The symbols that equation 5 would need to make this transmitter's waveform."""
-        return self.orient(symbols * np.exp(1j * self.turn(link) * np.arange(len(symbols))))
+    def as_sent(self, link: LinkConfig, symbols: ComplexArray, first: int = 0) -> ComplexArray:
+        """The symbols that equation 5 would need to make this transmitter's waveform, from its `first` on."""
+        return self.orient(self._turned(symbols, self.turn(link), first))
+
+    def as_heard(self, link: LinkConfig, symbols: ComplexArray, first: int = 0) -> ComplexArray:
+        """The inverse of `as_sent`."""
+        return self._turned(self.orient(symbols), -self.turn(link), first)
+
+    def _turned(self, symbols: ComplexArray, turn: float, first: int) -> ComplexArray:
+        if not self.running:
+            return symbols
+        turns = np.exp(1j * turn * (first + np.arange(len(symbols))))
+        return symbols * turns.astype(np.result_type(symbols, np.complex64))
 
     def notes(self) -> list[str]:
         return ["The transmitter's Q sign is flipped; the output has it restored."] * self.flipped + [

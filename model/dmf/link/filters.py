@@ -7,6 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from dmf.dsp.arrays import ComplexArray, FloatArray, RealArray
+from dmf.dsp.basis import tone_basis
 from dmf.dsp.fir import convolve_centred
 from dmf.dsp.resample import interpolator
 from dmf.dsp.simd import LANES
@@ -15,6 +16,7 @@ from dmf.link.config import LinkConfig
 
 LOW_PASS_BANDWIDTHS = 1.2
 PHASES = 128  # for each sample, at which `taps_at` can start
+_WEAKEST_SIGNAL = 1e-2  # of the strongest direction's power: about the noise of a good link
 _TIMINGS = 3072  # for each symbol, in a bank: rounding to them leaves an error 70 dB down
 
 
@@ -37,6 +39,21 @@ def windows(link: LinkConfig, samples: RealArray, start: int, count: int) -> Rea
 def link_interpolator(link: LinkConfig, phases: int | None = None) -> FloatArray:
     """The `interpolator` for the link's band at its working rate."""
     return interpolator(link.band_edges_hz[1] / link.working_rate_hz, 1.0, phases)
+
+
+def beside_band(link: LinkConfig, taps: ComplexArray) -> ComplexArray:
+    """The part of some taps that passes no signal."""
+    directions, shares = _band_directions(link, len(taps))
+    return taps - directions.T @ (shares * (directions @ taps))
+
+
+@lru_cache(maxsize=64)
+def _band_directions(link: LinkConfig, count: int) -> tuple[FloatArray, FloatArray]:
+    """Orthonormal rows, and the share of each that a Wiener filter for the link's signal would pass."""
+    offsets = np.linspace(-1, 1, 6 * count // link.samples_per_symbol) * (1 + link.roll_off / 2) / 2
+    cycles = (link.carrier_hz / link.symbol_rate_hz + offsets) / link.samples_per_symbol
+    directions, sizes = tone_basis(cycles, count)
+    return directions, sizes**2 / (sizes**2 + _WEAKEST_SIGNAL * sizes[0] ** 2)
 
 
 def taps_at(link: LinkConfig, taps: ComplexArray, start: float) -> tuple[ComplexArray, int]:

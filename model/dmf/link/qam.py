@@ -50,9 +50,9 @@ def mapped_points(link: LinkConfig, mapping: str) -> ComplexArray:
     return points.conj() if mapping.startswith("matlab") else points
 
 
-def label_bits(link: LinkConfig, labels: IntArray) -> IntArray:
-    """Each label's bits, highest first: uint8 of shape (len(labels), bits_per_symbol)."""
-    every_label = np.arange(link.qam)[:, None] >> np.arange(link.bits_per_symbol)[::-1] & 1
+def label_bits(width: int, labels: IntArray) -> IntArray:
+    """Each label's bits, highest first: uint8 of shape (len(labels), width)."""
+    every_label = np.arange(1 << width)[:, None] >> np.arange(width)[::-1] & 1
     return every_label.astype(np.uint8).take(labels, axis=0)
 
 

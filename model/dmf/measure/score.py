@@ -33,6 +33,8 @@ class Score:
     bit_errors: int
     bits: int  # 0 where no payload was known, so that none were counted
     ber_in_lock: float  # counted if `bits` is not 0, and otherwise an estimate
+    gmi: float  # bits for each symbol that the LLRs carry, over the payload. Estimated if the BER is
+    ngmi: float  # 1 - (the symbols' entropy - gmi) / bits per symbol: the highest code rate that could work
     symbol_count: int  # rows of the output
     payload_symbols: int  # rows that are neither preamble nor idle
     lost_symbols: int  # rows with no lock that are not idle, preambles included

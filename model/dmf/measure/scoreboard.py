@@ -1,16 +1,19 @@
 """Scoring an output against the known symbols, a piece at a time. It never moves a row."""
 
-from functools import cached_property
+import math
 
 import numba
 import numpy as np
 
 from dmf.dsp.arrays import ComplexArray, FloatArray, IntArray
+from dmf.dsp.sequence import SURE_LLR
 from dmf.link.config import LinkConfig
+from dmf.link.decoded import Decoded
 from dmf.link.known import Known
 from dmf.link.qam import constellation
+from dmf.link.shaping import entropy_bits, point_shares
 from dmf.link.slicer import nearest_labels
-from dmf.measure.estimate import PROGRESS, Curve, calibrated_curve, estimated_ber, sum_of_bers
+from dmf.measure.estimate import estimated_ber
 from dmf.measure.framing import Framing
 from dmf.measure.quality import COUNT, ERROR_SUMS, add_error_sums, evm_from_sums
 from dmf.measure.score import FRAME, LOST_BER, Reference, Score
@@ -18,19 +21,21 @@ from dmf.measure.score import FRAME, LOST_BER, Reference, Score
 # Each frame is tallied in parts: the preamble, the head and the rest of the known payload, what follows that,
 # and the whole payload against decisions.
 _PREAMBLE, _HEAD, _REST, _BEYOND, _DECIDED = range(_PARTS := 5)
-# Beside the error sums: the bits that were wrong or, against decisions, a sum of BERs and its count.
-_WRONG, _ESTIMATED = ERROR_SUMS, ERROR_SUMS + 1
+# Beside the error sums: the bits that were wrong, and the information in nats that their LLRs lack.
+# Against decisions, they are what the LLRs themselves expect.
+_WRONG, _LACKING = ERROR_SUMS, ERROR_SUMS + 1
 _HEAD_SYMBOLS = 128  # enough to tell whether a frame carries the known payload
 _RELATED_EVM = 90.0  # percent: that many unrelated symbols get below this once in 1e11 tries
 _UNRELATED_EVM, _NOISY_UNRELATED_EVM = 95.0, 99.0  # percent, over a whole payload
 _NOISY_PREAMBLE_EVM = 70.0  # percent: past this, the right payload too may pass the lower limit
 _TRUSTED_BER = 0.01  # past this, error against decisions understates the true one
+_RAREST_BER = math.exp(-SURE_LLR)  # that LLRs can show. Below it, the error is taken to be Gaussian
 
 
-def score(link: LinkConfig, known: Known, symbols: ComplexArray, framing: Framing) -> Score:
-    """The figures of a whole output, shape (framing.row_count,)."""
+def score(link: LinkConfig, known: Known, output: Decoded, framing: Framing) -> Score:
+    """The figures of a whole output."""
     board = Scoreboard(link, known)
-    board.add(0, symbols, 0, framing.frame_starts)
+    board.add(0, output, 0, framing.frame_starts)
     return board.score(framing)
 
 
@@ -41,41 +46,46 @@ class Scoreboard:
         self._link, self._known = link, known
         self._sent = known.symbols.astype(np.complex64)
         self._sent_labels = known.labels(link, self._sent)
-        self._points = constellation(link).astype(np.complex64)
-        self._sums = np.zeros((16, _PARTS, _ESTIMATED + 1))
-        self._progress = np.zeros(1, PROGRESS)
+        self._points = constellation(link).astype(np.complex64)[
+            np.argsort(known.labels(link, constellation(link)))
+        ]
+        self._sums = np.zeros((16, _PARTS, _LACKING + 1))
         self._repeats = known.loops
 
-    @cached_property
-    def _curve(self) -> Curve:
-        return calibrated_curve(self._link, self._known)
-
-    def add(self, first_row: int, symbols: ComplexArray, first_frame: int, starts: IntArray) -> None:
+    def add(self, first_row: int, rows: Decoded, first_frame: int, starts: IntArray) -> None:
         """Take the next rows. `starts` lists where frame `first_frame`, which holds the first, and later
         ones begin. Rows of zeros may be left out."""
         self._make_room(first_frame + len(starts))
         sums, known = self._sums[first_frame:][: len(starts)], self._known
-        symbols = np.ascontiguousarray(symbols, np.complex64)
-        own = nearest_labels(self._link, symbols)
-        labels = own if known.bit_labels is None else known.bit_labels[own]
-        starts = np.asarray(starts, np.int64) - first_row
+        symbols, labels, starts = rows.symbols, rows.labels, np.asarray(starts, np.int64) - first_row
         _tally_known(symbols, labels, starts, self._sent, self._sent_labels, known.train, sums)
+        if len(rows.doubtful_rows):
+            _tally_doubts(
+                rows.doubtful_rows, rows.doubtful_llrs, labels, starts, self._sent_labels, known.train, sums
+            )
         if not self._repeats or len(known.symbols) < known.train + _HEAD_SYMBOLS:
-            _tally_decided(symbols, self._points[own], starts, known.train, self._curve, self._progress, sums)
+            _tally_decided(symbols, self._points[labels], starts, known.train, sums)
             self._repeats = self._repeats or _are_related(sums[0 if first_frame else 1 :, _HEAD])
 
-    def score(self, framing: Framing) -> Score:
+    def score(self, framing: Framing, shares: FloatArray | None = None) -> Score:
+        """`shares` gives each point's probability, if the payload is not known. By default they are even."""
         sums, counted, repeats = self._tallies(framing)
         frames, payloads = self._frames(framing, sums, counted)
         total, (preamble, *_, decided) = counted.sum(axis=0), sums.sum(axis=0)
         bits, errors = int(frames["bits"].sum()), int(frames["bit_errors"].sum())
-        estimate = self._estimates(decided[None], preamble[None])[0]
+        estimate = self._estimates(decided[None])[0]
         reference: Reference = "known symbols"
         if total[COUNT] < min(decided[COUNT], _HEAD_SYMBOLS):
             is_doubtful = estimate > _TRUSTED_BER and evm_from_sums(preamble) > evm_from_sums(decided)
             total, reference = (preamble, "known symbols") if is_doubtful else (decided, "decisions")
         lost_payload = float(np.nansum(frames["lost_share"] * payloads))
+        lost_share, entropy = lost_payload / max(int(payloads.sum()), 1), self._entropy_bits(shares)
+        judged = counted.sum(axis=0) if bits else decided
+        lacking = (judged[_LACKING] + SURE_LLR * errors) / max(judged[COUNT], 1) / math.log(2)
+        gmi = (1 - lost_share) * max(entropy - float(lacking), 0)
         return Score(
+            gmi=gmi,
+            ngmi=1 - (entropy - gmi) / self._link.bits_per_symbol,
             evm_percent=float(evm_from_sums(total)),
             evm_reference=reference,
             evm_symbols=int(total[COUNT]),
@@ -85,7 +95,7 @@ class Scoreboard:
             symbol_count=framing.row_count,
             payload_symbols=int(payloads.sum()),
             lost_symbols=int(frames["lost_symbols"].sum()),
-            lost_share=lost_payload / max(int(payloads.sum()), 1),
+            lost_share=lost_share,
             frames=frames,
             idle_spans=framing.idle_spans,
             signal_ends_early=framing.signal_ends_early,
@@ -102,6 +112,13 @@ class Scoreboard:
         is_noisy = evm_from_sums(sums[:, _PREAMBLE].sum(axis=0)) > _NOISY_PREAMBLE_EVM
         evms = evm_from_sums(counted[counted[:, COUNT] >= _HEAD_SYMBOLS])
         return len(evms) > 0 and evms.min() > (_NOISY_UNRELATED_EVM if is_noisy else _UNRELATED_EVM)
+
+    def _entropy_bits(self, shares: FloatArray | None) -> float:
+        link, known = self._link, self._known
+        if known.has_payload:
+            labels = nearest_labels(link, known.symbols[known.train :])
+            shares = point_shares(link, np.bincount(labels, minlength=link.qam).astype(float))
+        return link.bits_per_symbol if shares is None else entropy_bits(shares)
 
     def _make_room(self, frames: int) -> None:
         if frames > len(self._sums):
@@ -129,20 +146,18 @@ class Scoreboard:
         with np.errstate(divide="ignore", invalid="ignore"):
             frames["lost_share"] = lost = 1 - in_lock / payloads
             frames["ber_in_lock"] = frames["bit_errors"] / frames["bits"]
-        unknown = sums[~is_counted]
-        frames["ber_in_lock"][~is_counted] = self._estimates(unknown[:, _DECIDED], unknown[:, _PREAMBLE])
+        frames["ber_in_lock"][~is_counted] = self._estimates(sums[~is_counted, _DECIDED])
         frames["ber"] = np.where(lost == 1, 0, (1 - lost) * frames["ber_in_lock"]) + lost * LOST_BER
         return frames, payloads
 
-    def _estimates(self, decided: FloatArray, preambles: FloatArray) -> FloatArray:
-        """The BER for each row of sums. Where the eye is closed, the preamble's error is the better guide."""
+    def _estimates(self, decided: FloatArray) -> FloatArray:
+        """The BER that the LLRs expect, for each row of sums."""
         with np.errstate(divide="ignore", invalid="ignore"):
-            bers = decided[:, _WRONG] / decided[:, _ESTIMATED]
-        doubtful = ((bers > _TRUSTED_BER) | np.isnan(bers)) & (decided[:, COUNT] > 0)
-        if doubtful.any():
-            evms = np.fmax(evm_from_sums(preambles[doubtful]), evm_from_sums(decided[doubtful]))
-            bers[doubtful] = np.fmax(bers[doubtful], estimated_ber(self._link, self._known, evms))
-        return bers
+            bers = decided[:, _WRONG] / decided[:, COUNT] / self._link.bits_per_symbol
+        if (is_rare := bers < _RAREST_BER).any():
+            gaussian = estimated_ber(self._link, self._known, evm_from_sums(decided[is_rare]))
+            bers[is_rare] = np.maximum(bers[is_rare], np.minimum(gaussian, _RAREST_BER))
+        return np.where(decided[:, COUNT] > 0, bers, np.nan)
 
 
 def _are_related(sums: FloatArray) -> bool:
@@ -200,13 +215,40 @@ def _tally_decided(
     decided: ComplexArray,
     starts: IntArray,
     train: int,
-    curve: Curve,
-    progress: np.ndarray,
     sums: FloatArray,
 ) -> None:
     for frame in range(len(starts)):
         first, stop = _rows(starts, frame, len(symbols), train, len(symbols) - starts[frame])
         add_error_sums(symbols[first:stop], decided[first:stop], sums[frame, _DECIDED])
-        bers, count = sum_of_bers(symbols[first:stop], decided[first:stop], curve, progress[0])
-        sums[frame, _DECIDED, _WRONG] += bers
-        sums[frame, _DECIDED, _ESTIMATED] += count
+
+
+@numba.njit(cache=True, nogil=True, fastmath=True)
+def _tally_doubts(
+    rows: IntArray,
+    llrs: FloatArray,
+    labels: IntArray,
+    starts: IntArray,
+    sent_labels: IntArray,
+    train: int,
+    sums: FloatArray,
+) -> None:
+    """A wrong bit is taken to lack SURE_LLR, so this adds only the difference from that."""
+    frame, width = 0, llrs.shape[1]
+    for number, row in enumerate(rows):
+        while frame + 1 < len(starts) and row >= starts[frame + 1]:
+            frame += 1
+        place = row - starts[frame]
+        for bit in range(width if place >= train else 0):
+            shift, size = width - 1 - bit, abs(llrs[number, bit])
+            if size >= SURE_LLR:
+                continue
+            odds, leaning = math.exp(-size), llrs[number, bit] < 0
+            floor, chance, decision = math.log1p(odds), odds / (1 + odds), labels[row] >> shift & 1
+            sums[frame, _DECIDED, _WRONG] += chance if decision == leaning else 1 - chance
+            sums[frame, _DECIDED, _LACKING] += floor + chance * size
+            if place < len(sent_labels):
+                sent = sent_labels[place] >> shift & 1
+                part = _HEAD if place < train + _HEAD_SYMBOLS else _REST
+                sums[frame, part, _LACKING] += (
+                    floor + size * (sent != leaning) - SURE_LLR * (sent != decision)
+                )

@@ -10,6 +10,7 @@ from dmf.measure.score import FRAME, Score
 _FIGURES = (
     *("ber", "ber_kind", "ber_in_lock", "bits", "bit_errors", "lost_share", "lost_symbols", "idle_symbols"),
     *("symbol_count", "payload_symbols", "evm_percent", "evm_reference", "evm_symbols", "snr_db"),
+    *("gmi", "ngmi"),
     *("signal_ends_early", "payload_repeats"),
 )
 _MOST_FRAME_LINES = 10
@@ -36,7 +37,8 @@ def score_lines(score: Score, origin: str) -> list[tuple[str, str]]:
         ("EVM", f"{score.evm_percent:.2f}% against {score.evm_symbols:,} {score.evm_reference}"),
         ("SNR", f"{score.snr_db:.1f} dB"),
         ("BER", f"{score.ber:.2g}, with {_percent(score.lost_share)} of the payload lost"),
-        ("in lock", f"{score.ber_in_lock:.2g}, {counted if score.bits else 'an estimate from the EVM'}"),
+        ("in lock", f"{score.ber_in_lock:.2g}, {counted if score.bits else 'an estimate from the LLRs'}"),
+        ("GMI", f"{score.gmi:.3f} bits a symbol, NGMI {score.ngmi:.4f}"),
     ]
     if score.signal_ends_early:
         row = score.idle_spans[-1, 0]

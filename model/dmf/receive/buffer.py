@@ -14,6 +14,7 @@ Result = TypeVar("Result")
 # their place in the stream, never by what happens to be there, so chunking cannot change its result.
 Waiting = Generator[None, None, Result]
 _SMALL_CHUNK = 4096  # is merged with the next
+_HELD_MARGIN = 4096  # samples, for an interpolator's reach
 
 
 class SampleBuffer:
@@ -25,6 +26,7 @@ class SampleBuffer:
         self._kept = 0
         self.length = 0
         self.ended = False
+        self.held_from = math.inf  # `release` keeps the samples from here on, for a later stage
 
     def borrow(self, samples: RealArray) -> None:
         self._starts.append(self.length)
@@ -48,7 +50,7 @@ class SampleBuffer:
 
     def release(self, before: float) -> None:
         """Promise not to look at earlier samples again."""
-        self._kept = max(self._kept, min(int(before), self.length))
+        self._kept = max(self._kept, int(min(before, self.held_from - _HELD_MARGIN, self.length)))
         spent = max(0, bisect_right(self._starts, self._kept) - 1)
         del self._starts[:spent], self._chunks[:spent]
 

@@ -27,6 +27,8 @@ class Options:
     blind: bool = False
     feedback_taps: int = DEFAULT_FEEDBACK_TAPS
     has_neighbours: bool = False  # other bands lie beside this one
+    searches: bool = True  # these two are for measuring what each stage adds
+    cancels: bool = True
     user_receiver: "UserReceiver | None" = None
 
 

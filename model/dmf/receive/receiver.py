@@ -2,7 +2,7 @@
 
 import os
 import pkgutil
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from numbers import Integral
@@ -12,29 +12,32 @@ from numpy.typing import ArrayLike
 
 from dmf.dsp.arrays import ComplexArray
 from dmf.files.models import model_for, packaged_model
-from dmf.files.samples import CHUNK_SAMPLES, Capture
+from dmf.files.samples import Capture
 from dmf.link.config import LinkConfig
+from dmf.link.decoded import Decoded
 from dmf.link.errors import DmfError, NoFrameError
 from dmf.link.frame import frame_symbols
 from dmf.link.known import FEWEST_KNOWN, Known, scaled_known
 from dmf.network.model import Model
 from dmf.receive.batch import UserReceiver
 from dmf.receive.engine import DEFAULT_FEEDBACK_TAPS, Engine, Options
-from dmf.receive.intake import assumptions, carrying_channel, first_in_loop
+from dmf.receive.finisher import Finisher
+from dmf.receive.intake import assumptions, carrying_channel
+from dmf.receive.playing import Outcome, RowSink, play
 from dmf.receive.reception import Reception
 from dmf.receive.registry import KINDS, USERS_OWN, load_user_receiver, names_code, unknown_receiver
-from dmf.receive.search import MissingFrameError
-from dmf.receive.stream import PIECE_BYTES, Stream
+from dmf.receive.stream import Stream
 
 MAX_TRAIN_SYMBOLS = 8192
 MAX_FEEDBACK_TAPS = 32  # half of a preamble: the rest must be left to fit them
 Sink = Callable[[ComplexArray], object]
-Mapping = str | ArrayLike | None
+Labels = str | ArrayLike | None
 
 
 class Receiver:
-    """`kind` is "dmf", "paper", "cmf", "lms" or "rls". It may also be your own function or class, which is
-    given `Batch`es, or its name as "package.module:name".
+    """`kind` is "dmf", "paper", "cmf", "lms", "rls" or "volterra".
+    It may also be your own function or class, which is given `Batch`es, or its name as
+    "package.module:name".
 
     `model` defaults to the packaged one. `fixed` runs the integer golden model of the hardware. `blind`
     keeps the network's taps, adjusting only timing and gain. The receiver learns from the first
@@ -64,7 +67,14 @@ class Receiver:
         self._label = self.kind + " (fixed point)" * fixed + " (blind)" * blind
         taps = DEFAULT_FEEDBACK_TAPS if feedback_taps is None else int(feedback_taps)
         self._options = [
-            Options(self._model_for(band, model), fixed, blind, taps, bool(self.link.bands), user_receiver)
+            Options(
+                self._model_for(band, model),
+                fixed,
+                blind,
+                taps,
+                bool(self.link.bands),
+                user_receiver=user_receiver,
+            )
             for band in self.link.split()
         ]
 
@@ -74,11 +84,11 @@ class Receiver:
         rate_hz: float | None = None,
         band: int = 0,
         name: str = "the stream",
-        mapping: Mapping = None,
+        mapping: Labels = None,
     ) -> Stream:
         """A receiver to push chunks into. The arguments are those of `receive`."""
         rate_hz = self.link.sample_rate_hz if rate_hz is None else rate_hz
-        return self._stream(self.known(known, band, mapping), rate_hz, band, name)
+        return self._stream(rate_hz, name, band, self.known(known, band, mapping))
 
     def receive(
         self,
@@ -88,7 +98,7 @@ class Receiver:
         channel: int | None = None,
         band: int | None = None,
         sink: Sink | None = None,
-        mapping: Mapping = None,
+        mapping: Labels = None,
     ) -> Reception:
         """Decode real samples, shape (count,) or (count, channels), from the first known symbol to their end.
 
@@ -101,31 +111,13 @@ class Receiver:
         if band is None and self.link.bands:
             raise DmfError(f"the link has {len(self.link.bands)} bands: give `band`, or call receive_bands.")
         band = band or 0
-        capture = capture if isinstance(capture, Capture) else Capture(np.asarray(capture))
         self._check_band(band)
-        sent = capture.sent(band) if known is None else known
-        wanted = self.known(sent, band, mapping)
-        notes, used_hz = list(capture.notes), capture.chosen_rate_hz(self.link, rate_hz)
-        if rate_hz not in (None, used_hz):
-            notes.append(f"The file states {used_hz:g} Hz, which is used in place of {rate_hz:g}.")
-        attempt = partial(self._receive_channel, wanted, used_hz, band)
-        pieces: list[ComplexArray] = []
-        try:
-            if channel is None and (capture.channels > 1 or capture.others):
-                channel = carrying_channel(capture, attempt)
-                notes += [f"The frame is on channel {channel}."] * (capture.channels > 1)
-            result = attempt(capture, 1 if channel is None else channel, sink or pieces.append)
-        except NoFrameError as error:
-            raise type(error)(
-                f"{error}{assumptions(self.link, capture, rate_hz, sent is not None)}"
-            ) from None
-        if len(result.frames) > 1 and wanted.has_payload and not result.payload_repeats:
-            notes += [
-                "Later frames carry another payload, so only the first one's bits were counted."
-            ] * bool(result.frames["lost_share"][1:].min() < 1)
-        return replace(
-            result, symbols=np.concatenate([result.symbols, *pieces]), notes=(*notes, *result.notes)
+        capture, count = _as_capture(capture), len(self._options)
+        given = {band: known} if known is not None or not self._cancels else dict.fromkeys(range(count))
+        sinks = {each: _ignore for each in given if each != band} | (
+            {band: lambda rows: sink(rows.symbols)} if sink else {}
         )
+        return _raised(self.outcomes(capture, given, rate_hz, channel, {band: mapping}, sinks)[band])
 
     def receive_bands(
         self,
@@ -133,18 +125,59 @@ class Receiver:
         known: Sequence[ArrayLike] | None = None,
         rate_hz: float | None = None,
         channel: int | None = None,
-        mapping: Mapping = None,
+        mapping: Labels = None,
     ) -> list[Reception]:
         """One result for each band of an m-CAP link. `known` holds each band's symbols."""
-        count = len(self.link.split())
+        count = len(self._options)
         if known is not None and len(known) != count:
             raise DmfError(f"the link has {count} bands, but {len(known)} sets of known symbols were given.")
-        return [
-            self.receive(capture, None if known is None else known[b], rate_hz, channel, b, None, mapping)
-            for b in range(count)
-        ]
+        given = dict(enumerate([None] * count if known is None else known))
+        outcomes = self.outcomes(_as_capture(capture), given, rate_hz, channel, dict.fromkeys(given, mapping))
+        return [_raised(outcome) for outcome in outcomes.values()]
 
-    def known(self, symbols: ArrayLike | None, band: int = 0, mapping: Mapping = None) -> Known:
+    def outcomes(
+        self,
+        capture: Capture,
+        known: Mapping[int, ArrayLike | None],
+        rate_hz: float | None = None,
+        channel: int | None = None,
+        mappings: Mapping[int, Labels] | None = None,
+        sinks: dict[int, RowSink] | None = None,
+    ) -> dict[int, Outcome]:
+        """For each band in `known`, its result or why there is none. The dictionaries go by band, from 0.
+
+        Bands that are received together are cleared of each other's distortion. A sink gets `Decoded` pieces.
+        """
+        notes, used_hz = list(capture.notes), capture.chosen_rate_hz(self.link, rate_hz)
+        if rate_hz not in (None, used_hz):
+            notes.append(f"The file states {used_hz:g} Hz, which is used in place of {rate_hz:g}.")
+        sent = {band: capture.sent(band) if symbols is None else symbols for band, symbols in known.items()}
+        wanted = {band: self.known(sent[band], band, (mappings or {}).get(band)) for band in known}
+        kept: dict[int, list[Decoded]] = {band: [] for band in known}
+        sinks = {band: kept[band].append for band in known} | (sinks or {})
+        outcomes: dict[int, Outcome] = {}
+        groups: dict[tuple[int, float], dict[int, Known]] = {}
+        for band in known:
+            try:
+                chosen = self._channel(capture, band, wanted[band], used_hz) if channel is None else channel
+                groups.setdefault((chosen, self.link.split()[band].symbol_rate_hz), {})[band] = wanted[band]
+            except NoFrameError as error:
+                outcomes[band] = error
+        for (chosen, _), group in groups.items():
+            found = [f"The frame is on channel {chosen}."] * (channel is None and capture.channels > 1)
+            for band, result in play(
+                partial(self._stream, used_hz, capture.name), capture, chosen, group, sinks
+            ).items():
+                outcomes[band] = (
+                    _completed(result, kept[band], notes + found) if isinstance(result, Reception) else result
+                )
+        for band, outcome in outcomes.items():
+            if isinstance(outcome, NoFrameError):
+                assumed = assumptions(self.link, capture, rate_hz, sent[band] is not None)
+                outcomes[band] = type(outcome)(f"{outcome}{assumed}")
+        return {band: outcomes[band] for band in known}
+
+    def known(self, symbols: ArrayLike | None, band: int = 0, mapping: Labels = None) -> Known:
         """Those symbols as the receiver takes them: checked, and on the unit-power constellation."""
         self._check_band(band)
         link = self.link.split()[band]
@@ -196,49 +229,49 @@ class Receiver:
         name = self._kind.fixed_engine if self.fixed else None
         return partial(pkgutil.resolve_name(name or self._kind.engine), self._options[band])
 
-    def _stream(self, known: Known, rate_hz: float, band: int, name: str) -> Stream:
+    @property
+    def _cancels(self) -> bool:
+        return self._kind.can_be_blind and not (self.fixed or self.blind)
+
+    def _stream(
+        self, rate_hz: float, name: str, band: int, known: Known, finisher: Finisher | None = None
+    ) -> Stream:
         if self._kind.has_feedback and 2 * (taps := self._options[band].feedback_taps) > known.train:
             raise DmfError(
                 f"{taps} feedback taps take {2 * taps} known symbols to train; there are {known.train}."
             )
-        return Stream(self.link.split()[band], self._label, self._engine(band), known, rate_hz, name)
-
-    def _receive_channel(
-        self,
-        known: Known,
-        rate_hz: float,
-        band: int,
-        capture: Capture,
-        channel: int,
-        sink: Sink | None = None,
-    ) -> Reception:
-        """With no sink, stop at the first symbols."""
-
-        def play(known: Known) -> Reception:
-            stream = self._stream(known, rate_hz, band, capture.name)
-            size = PIECE_BYTES // capture.read(channel, 0, 1).itemsize // capture.channels
-            for chunk in capture.chunks(channel, size if sink else CHUNK_SAMPLES, is_checked=False):
-                for symbols in stream.feed(chunk):
-                    if sink:
-                        sink(symbols)
-                    elif symbols[known.train :].any():
-                        return stream.reception()
-            symbols = stream.finish()
-            if sink:
-                sink(symbols)
-            return stream.reception()
-
-        try:
-            return play(known)
-        except MissingFrameError:
-            first = first_in_loop(self.link.split()[band], capture, channel, rate_hz, known)
-            if not first:
-                raise
-        result = play(replace(known, symbols=np.roll(known.symbols, -first)))
-        note = (
-            f"The capture misses the loop's start, so the output begins at symbol {first:,}, counted from 0."
+        return Stream(
+            self.link.split()[band], self._label, self._engine(band), known, rate_hz, name, finisher
         )
-        return replace(result, first_symbol=first, notes=(*result.notes, note))
+
+    def _channel(self, capture: Capture, band: int, known: Known, rate_hz: float) -> int:
+        def attempt(tried: Capture, channel: int) -> Reception:
+            return _raised(
+                play(partial(self._stream, rate_hz, tried.name), tried, channel, {band: known}, {})[band]
+            )
+
+        return carrying_channel(capture, attempt) if capture.channels > 1 or capture.others else 1
+
+
+def _as_capture(capture: Capture | ArrayLike) -> Capture:
+    return capture if isinstance(capture, Capture) else Capture(np.asarray(capture))
+
+
+def _ignore(_: Decoded) -> None:
+    """The sink of a band that is decoded only for its share in another's distortion."""
+
+
+def _raised(outcome: Outcome) -> Reception:
+    if isinstance(outcome, NoFrameError):
+        raise outcome
+    return outcome
+
+
+def _completed(result: Reception, pieces: list[Decoded], notes: list[str]) -> Reception:
+    has_later_frames = bool((result.frames["lost_share"][1:] < 1).any())
+    if has_later_frames and result.known.has_payload and not result.payload_repeats:
+        notes = [*notes, "Later frames carry another payload, so only the first one's bits were counted."]
+    return replace(result, rows=result.rows.followed_by(pieces), notes=(*notes, *result.notes))
 
 
 def _named(kind: str | UserReceiver) -> tuple[str, UserReceiver | None]:

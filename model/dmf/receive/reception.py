@@ -3,12 +3,11 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from dmf.dsp.arrays import ComplexArray, IntArray
+from dmf.dsp.arrays import ComplexArray, FloatArray, IntArray
 from dmf.link.config import LinkConfig
+from dmf.link.decoded import Decoded
 from dmf.link.known import Known
-from dmf.link.qam import constellation_name, label_bits
+from dmf.link.qam import constellation_name
 from dmf.measure.framing import Framing
 from dmf.measure.score import Score
 from dmf.measure.summary import figures, frame_lines, score_lines
@@ -22,27 +21,35 @@ class Reception(Score):
     """A score, and what the receiver did to get it.
 
     With d the decisions before symbol k, newest first, that symbol is, up to one complex gain,
-    `window @ taps - d @ feedback_taps - d.conj() @ image_feedback_taps`.
+    `window @ taps - d @ feedback_taps - d.conj() @ image_feedback_taps`. Cancelling distortion
+    comes after that.
     """
 
     link: LinkConfig
     receiver: str
     known: Known
-    symbols: ComplexArray  # (symbol_count,): the slicer's input. A stream, or a call with a sink, keeps none
+    rows: Decoded  # the output. A stream, or a call with a sink, keeps none
     first_symbol: int  # which known symbol comes first: 0 unless the capture missed the loop's start
     start_sample: float  # where that symbol's window starts in the capture
     taps: ComplexArray  # (tap_count,), as they ended; empty for a user's own receiver
     feedback_taps: ComplexArray  # (lags,)
     image_feedback_taps: ComplexArray  # (lags,), or empty: near 0 unless the transmitter's I and Q differ
     clock_ppm: float | None  # by how much the transmitter's clock is the faster; None if not tracked
+    distortion_dbc: float | None  # its power over the signal's, after the pair; None if none was cancelled
     notes: tuple[str, ...]
 
-    def decided_bits(self, symbols: ComplexArray | None = None) -> IntArray:
-        """The bits of `symbols`, by default the result's own: uint8, (rows, bits per symbol), highest first.
+    @property
+    def symbols(self) -> ComplexArray:
+        """The slicer's input: complex64, (symbol_count,). It is exactly 0 where there is no lock."""
+        return self.rows.symbols
 
-        A row with no lock is all 0.
-        """
-        return decided_bits(self.link, self.known, self.symbols if symbols is None else symbols)
+    def decided_bits(self) -> IntArray:
+        """uint8, (symbol_count, bits per symbol), highest first. A row with no lock is all 0."""
+        return self.rows.bits()
+
+    def llrs(self) -> FloatArray:
+        """ln(P(0) / P(1)) for each of those bits, as float32. A row with no lock is all 0."""
+        return self.rows.llrs()
 
     def sent(self, first: int = 0, stop: int | None = None) -> ComplexArray:
         """The symbols that were sent on the output's rows, shape (rows,), with 0 where idle or not known."""
@@ -51,7 +58,7 @@ class Reception(Score):
 
     def figures(self) -> dict[str, Any]:
         """The figures and notes as plain values, under their attribute names: what `--json` prints."""
-        own = ("receiver", "first_symbol", "start_sample", "clock_ppm")
+        own = ("receiver", "first_symbol", "start_sample", "clock_ppm", "distortion_dbc")
         return {name: getattr(self, name) for name in own} | figures(self) | {"notes": list(self.notes)}
 
     def summary(self) -> str:
@@ -60,6 +67,11 @@ class Reception(Score):
             ("receiver", f"{self.receiver}, {constellation_name(self.link)}"),
             *score_lines(self, f"from sample {round(self.start_sample):,}"),
             *([] if self.clock_ppm is None else [("clock", f"{self.clock_ppm:+.1f} ppm")]),
+            *(
+                []
+                if self.distortion_dbc is None
+                else [("nonlinear", f"{self.distortion_dbc:.1f} dBc, cancelled")]
+            ),
             *(("note", note) for note in self.notes),
             *frame_lines(self),
         ]
@@ -70,7 +82,3 @@ class Reception(Score):
         from dmf.plots.signals import plot_reception
 
         return plot_reception(self)
-
-
-def decided_bits(link: LinkConfig, known: Known, symbols: ComplexArray) -> IntArray:
-    return label_bits(link, np.where(symbols == 0, 0, known.labels(link, symbols)))

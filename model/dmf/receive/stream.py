@@ -3,19 +3,23 @@
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
 import numba
 import numpy as np
 
+from dmf.detect.detector import Detector
 from dmf.dsp.arrays import ComplexArray, FloatArray, RealArray, read_only
 from dmf.dsp.blas import one_blas_thread
 from dmf.dsp.resample import Resampler
 from dmf.link.config import LinkConfig
+from dmf.link.decoded import Decoded
 from dmf.link.errors import DmfError, NoFrameError
 from dmf.link.known import Known
 from dmf.measure.scoreboard import Scoreboard
 from dmf.receive.buffer import SampleBuffer
 from dmf.receive.engine import Engine, Job, Status
+from dmf.receive.finisher import Band, Finisher
 from dmf.receive.reception import Reception
 from dmf.receive.search import FEWEST_FOLLOWING
 from dmf.receive.timeline import Rows, Timeline
@@ -44,16 +48,29 @@ class Stream:
     """
 
     def __init__(
-        self, link: LinkConfig, label: str, engine: Engine, known: Known, rate_hz: float, name: str
+        self,
+        link: LinkConfig,
+        label: str,
+        engine: Engine,
+        known: Known,
+        rate_hz: float,
+        name: str,
+        finisher: Finisher | None = None,
     ) -> None:
+        """Streams that share a `finisher` are the bands of one signal."""
         check_rate(link, rate_hz, name)
-        self._link, self._label, self._known, self._name = link, label, known, name
-        self._rate_hz, self._step = rate_hz, rate_hz / link.working_rate_hz
+        self.link, self._label, self._known, self._name = link, label, known, name
+        self.rate_hz, self._step = rate_hz, rate_hz / link.working_rate_hz
         same_rate = math.isclose(self._step, 1, rel_tol=_SAME_RATE)
         self._resampler = None if same_rate else Resampler(self._step, link.band_edges_hz[1] / rate_hz)
         self._buffer, self._status, self._scoreboard = SampleBuffer(), Status(), Scoreboard(link, known)
-        self._pieces: list[ComplexArray] = []
-        self._timeline = Timeline(link, known, self._take)
+        self._pieces: list[Decoded] = []
+        self._finisher, self._band = (
+            finisher or Finisher(),
+            Band(link, Detector(link, known), self._buffer, self._score),
+        )
+        self._finisher.bands.append(self._band)
+        self._timeline = Timeline(link, known, partial(self._finisher.add, self._band))
         self._engine = engine(Job(link, known, self._buffer, self._timeline, self._status))
         self._offset: float | None = None
         self._count = 0
@@ -64,10 +81,11 @@ class Stream:
 
         A chunk that is refused changes nothing. Any other error, or Ctrl-C, stops the stream for good.
         """
-        return _joined(self.feed(samples, is_reused=True))
+        self.feed(samples, is_reused=True)
+        return _joined(self.take())
 
-    def feed(self, samples: RealArray, is_reused: bool = False) -> list[ComplexArray]:
-        """As `push` with no copies: symbols come in pieces, and `samples` are kept unless `is_reused`."""
+    def feed(self, samples: RealArray, is_reused: bool = False) -> None:
+        """As `push` with no copies: the rows wait for `take`, and `samples` are kept unless `is_reused`."""
         self._check_running()
         if self._buffer.ended:
             raise DmfError("this stream has finished; make another with Receiver.stream().")
@@ -81,10 +99,20 @@ class Stream:
                 next(self._engine, None)
                 if is_reused and not self._resampler:
                     self._buffer.give_back()
-        return self._ready()
+
+    def take(self) -> list[Decoded]:
+        """The rows that have become final since the last call, with their bits and LLRs."""
+        pieces, self._pieces = self._pieces, []
+        return pieces
 
     def finish(self) -> ComplexArray:
         """Give the remaining rows. Raises NoFrameError if no symbol was ever in lock."""
+        self.end()
+        self.check()
+        return _joined(self.take())
+
+    def end(self) -> None:
+        """The first half of `finish`: no more samples will come."""
         self._check_running()
         with self._running():
             if self._resampler and not self._buffer.ended:
@@ -92,21 +120,29 @@ class Stream:
             self._buffer.ended = True
             self._check_length()
             next(self._engine, None)
+            self._finisher.close(self._band)
+
+    def check(self) -> None:
+        """The second half, once every band has ended."""
+        with self._running():
             self._check_result()
-        return _joined(self._ready())
 
     def reception(self) -> Reception:
         """The figures for the rows given so far, without the symbols."""
-        status, score = self._status, self._scoreboard.score(self._timeline.framing())
+        status, score = (
+            self._status,
+            self._scoreboard.score(self._timeline.framing(self._band.done), self._band.detector.shares),
+        )
         notes = list(status.notes)
         if self._stopped_by:
             notes.append(f"The stream was stopped by {self._stopped_by}; later samples were not decoded.")
         return Reception(
             **vars(score),
-            link=self._link,
+            link=self.link,
             receiver=self._label,
             known=self._known,
-            symbols=np.zeros(0, np.complex64),
+            rows=Decoded.zeros(0, self.link.bits_per_symbol),
+            distortion_dbc=self._band.distortion_dbc,
             first_symbol=0,
             start_sample=status.start_sample * self._step,
             taps=status.taps,
@@ -116,14 +152,10 @@ class Stream:
             notes=tuple(notes),
         )
 
-    def _take(self, rows: Rows) -> None:
+    def _score(self, rows: Rows, decoded: Decoded) -> None:
         if len(rows.starts):
-            self._scoreboard.add(*rows)
-        self._pieces.append(rows.symbols)
-
-    def _ready(self) -> list[ComplexArray]:
-        pieces, self._pieces = self._pieces, []
-        return pieces
+            self._scoreboard.add(rows.first_row, decoded, rows.first_frame, rows.starts)
+        self._pieces.append(decoded)
 
     def _check_running(self) -> None:
         if self._stopped_by:
@@ -140,15 +172,16 @@ class Stream:
         except BaseException as error:
             self._stopped_by = f"{type(error).__name__} after {self._count:,} samples"
             if isinstance(error, NoFrameError):
+                self._finisher.close(self._band)
                 raise type(error)(f"{self._name} {error}") from None
             raise
 
     def _check_length(self) -> None:
-        train, per_symbol = self._known.train, self._rate_hz / self._link.symbol_rate_hz
-        needed = math.ceil((train + FEWEST_FOLLOWING + 2 * self._link.span_symbols) * per_symbol)
+        train, per_symbol = self._known.train, self.rate_hz / self.link.symbol_rate_hz
+        needed = math.ceil((train + FEWEST_FOLLOWING + 2 * self.link.span_symbols) * per_symbol)
         if self._count < needed:
             raise NoFrameError(
-                f"holds {self._count:,} samples at {self._rate_hz / 1e9:.4g} GS/s, which is "
+                f"holds {self._count:,} samples at {self.rate_hz / 1e9:.4g} GS/s, which is "
                 f"{int(self._count / per_symbol)} symbols; the preamble alone is {train}. "
                 f"Capture at least {needed:,} samples."
             )
@@ -201,5 +234,5 @@ def _largest_bits(bits: RealArray) -> int:
     return int(top)
 
 
-def _joined(pieces: list[ComplexArray]) -> ComplexArray:
-    return np.concatenate([np.zeros(0, np.complex64), *pieces])
+def _joined(pieces: list[Decoded]) -> ComplexArray:
+    return np.concatenate([np.zeros(0, np.complex64), *(piece.symbols for piece in pieces)])

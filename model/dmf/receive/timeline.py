@@ -4,18 +4,50 @@ from array import array
 from bisect import bisect_right
 from collections import deque
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from dmf.dsp.arrays import ComplexArray, IntArray
+from dmf.dsp.arrays import ComplexArray, FloatArray, IntArray
 from dmf.link.config import LinkConfig
+from dmf.link.convention import Convention
 from dmf.link.known import Known
 from dmf.measure.framing import Framing
 
 EDGE_ROWS = 16  # how far from a burst's true edge a receiver may see it, since pulses and feedback overlap
 _LONG_SILENCE_ROWS = 64  # a shorter one at a capture's end is only the last pulses dying away
 _MOST_ZEROS = 1 << 20  # rows in one piece
+
+
+class Source(Protocol):
+    """The samples behind some rows, while the buffer holds them."""
+
+    @property
+    def convention(self) -> Convention: ...
+
+    @property
+    def period(self) -> float:
+        """Samples for each symbol."""
+
+    def first_sample(self, row: int) -> float:
+        """Where that row's pulse starts."""
+
+    def samples(self, first: int, stop: int, per_symbol: int) -> FloatArray:
+        """Shape (stop - first, per_symbol): evenly from the start of each row's pulse, at a steady level."""
+
+    def beside_band(self, first: int, stop: int) -> ComplexArray:
+        """Shape (stop - first,): what the filter pair took in from beside the signal's band."""
+
+
+class Equalised(NamedTuple):
+    """What an engine adds to its symbols to have them searched, and with a source cleared of distortion."""
+
+    decided: ComplexArray  # what it fed back
+    feedback: ComplexArray  # as in `dsp.feedback`
+    source: Source | None
+    errors: tuple[
+        float, float
+    ]  # squared: the usual, and the largest on one axis. They spare a clean link a pass
 
 
 class Rows(NamedTuple):
@@ -25,6 +57,23 @@ class Rows(NamedTuple):
     symbols: ComplexArray
     first_frame: int
     starts: IntArray
+    equalised: Equalised | None = None
+
+    @property
+    def stop(self) -> int:
+        return self.first_row + len(self.symbols)
+
+    @property
+    def source(self) -> Source | None:
+        return self.equalised.source if self.equalised else None
+
+    def cut(self, first: int, stop: int) -> "Rows":
+        """Its part between those rows."""
+        if first <= self.first_row and self.stop <= stop:
+            return self
+        kept, equalised = np.s_[max(first - self.first_row, 0) : stop - self.first_row], self.equalised
+        equalised = equalised and equalised._replace(decided=equalised.decided[kept])
+        return Rows(max(first, self.first_row), self.symbols[kept], self.first_frame, self.starts, equalised)
 
 
 class Timeline:
@@ -86,7 +135,7 @@ class Timeline:
             stop - start
         ) <= EDGE_ROWS else stop
 
-    def put(self, row: int, symbols: ComplexArray) -> None:
+    def put(self, row: int, symbols: ComplexArray, equalised: Equalised | None = None) -> None:
         """Symbols, shape (count,), from that row on. Rows come in order, and once."""
         assert row >= self.rows, "these rows were delivered"
         self.skip_to(row)
@@ -99,7 +148,7 @@ class Timeline:
         self._assume_frames(end, lambda at: at < row or not symbols[at - row :][: self._known.train].all())
         self._silent_from, self.rows = end, stop
         del self._heard[: bisect_right(self._heard, end)]
-        self._deliver(Rows(row, symbols, first_frame, np.array(self._starts[first_frame:])))
+        self._deliver(Rows(row, symbols, first_frame, np.array(self._starts[first_frame:]), equalised))
 
     def skip_to(self, row: int) -> None:
         while self.rows < row:
@@ -119,10 +168,12 @@ class Timeline:
             is_burst = not self.loops and quiet_from == self._starts[-1] + self.frame_symbols
             self._ends_early = not is_burst and self.rows - quiet_from >= _LONG_SILENCE_ROWS
 
-    def framing(self) -> Framing:
-        """Of the rows delivered so far. Until it is known why the last are zeros, they count as lost."""
+    def framing(self, row_count: int | None = None) -> Framing:
+        """Of the first rows, or all so far. Until it is known why the last are zeros, they count as lost."""
         spans = np.array(self._idle_spans, np.int64).reshape(-1, 2)
-        return Framing(self.rows, np.array(self._starts), spans, self._ends_early)
+        count, starts = self.rows if row_count is None else row_count, np.array(self._starts)
+        spans = np.minimum(spans[spans[:, 0] < count], count)
+        return Framing(count, starts[starts < max(count, 1)], spans, self._ends_early)
 
     def _end_of_signal(self, row: int, symbols: ComplexArray) -> int:
         if len(symbols) and symbols[-1]:

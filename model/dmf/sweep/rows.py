@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from dmf.detect.detector import Detector
 from dmf.dsp.arrays import ComplexArray
 from dmf.files.results import Row
 from dmf.files.samples import Capture
@@ -23,6 +24,7 @@ from dmf.measure.score import Score, overall_ber
 from dmf.network.model import Model
 from dmf.receive.engine import DEFAULT_FEEDBACK_TAPS
 from dmf.receive.intake import head_samples
+from dmf.receive.playing import Outcome
 from dmf.receive.receiver import Receiver
 from dmf.receive.registry import (
     FORMS,
@@ -40,6 +42,7 @@ RESULTS = (
     *("ber", "ber_low", "ber_high", "ber_kind", "bit_errors", "bits", "lost_symbols"),
     *("gross_rate_bps", "net_rate_bps", "message"),
     *("ber_in_lock", "lost_share", "payload_symbols", "idle_symbols", "signal_ends_early"),
+    *("gmi", "ngmi", "distortion_dbc"),
 )
 _ORACLE_FRAMES = 2.1  # of a capture, which are sure to hold one whole
 _FEWEST_ORACLE_SYMBOLS_PER_TAP = 10
@@ -100,19 +103,30 @@ class Scorer:
                 link.split()[band], capture, capture.chosen_rate_hz(link, rate_hz), channel, known, taps
             )
 
+        @cache
+        def received(name: str) -> dict[int, Outcome]:
+            bands = range(len(link.split()))
+            return self.receiver(name, link).outcomes(
+                capture,
+                dict.fromkeys(bands),
+                rate_hz,
+                channel,
+                dict(enumerate(mappings)),
+                dict.fromkeys(bands, id),
+            )
+
         rows = []
         for row in self.failed_rows(link, ""):
             name, band = row["receiver"], row.get("band", 1) - 1
-            single, mapping = link.split()[band], mappings[band] if mappings else None
+            single = link.split()[band]
             try:
                 if name in ORACLES:
                     known, fit = fitted(band)
                     result: Score = _oracle_score(single, known, getattr(fit, name.removeprefix("oracle-")))
+                elif isinstance(outcome := received(name)[band], DmfError):
+                    raise outcome
                 else:
-                    reception = self.receiver(name, link).receive(
-                        capture, None, rate_hz, channel, band, len, mapping
-                    )
-                    result, known = reception, reception.known
+                    result, known = outcome, outcome.known
                 rows.append(row | self._results(single, result, len(known.symbols)))
             except DmfError as error:
                 rows.append(row | {"message": " ".join(str(error).splitlines())})
@@ -162,6 +176,9 @@ class Scorer:
             "payload_symbols": score.payload_symbols,
             "idle_symbols": score.idle_symbols,
             "signal_ends_early": int(score.signal_ends_early),
+            "gmi": score.gmi,
+            "ngmi": score.ngmi,
+            "distortion_dbc": getattr(score, "distortion_dbc", None),
         }
         # Further digits are below the confidence bounds, and vary with a machine's order of summation.
         return {
@@ -184,7 +201,6 @@ def _oracles(
 
 
 def _oracle_score(link: LinkConfig, known: Known, payload: ComplexArray) -> Score:
-    symbols = np.concatenate([known.preamble, payload])
-    return scoreboard.score(
-        link, known, symbols, Framing(len(symbols), np.zeros(1, int), np.zeros((0, 2), int))
-    )
+    starts = np.zeros(1, int)
+    output = Detector(link, known).slice(np.concatenate([known.preamble, payload]), starts[:0])
+    return scoreboard.score(link, known, output, Framing(len(output.symbols), starts, np.zeros((0, 2), int)))

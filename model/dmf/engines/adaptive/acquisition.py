@@ -1,6 +1,7 @@
 """From a guess at the taps to a working equaliser: first on the preamble, and then on decisions."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -9,18 +10,25 @@ from dmf.dsp.arrays import ComplexArray, FloatArray
 from dmf.dsp.feedback import BLOCK
 from dmf.engines.adaptive.timing import preamble_odds, smoothed, timed
 from dmf.engines.tracking.equaliser import Equaliser
-from dmf.engines.tracking.fitting import Fit, TapSpace, are_inliers, are_varied, fit
+from dmf.engines.tracking.fitting import Fit, TapSpace, are_inliers, are_varied, fit, unbiased
 from dmf.engines.tracking.kernel import LOSS_BLOCKS, Steering
-from dmf.engines.tracking.limits import Levels, measure_levels, preamble_error, tracking_limits, worst_error
+from dmf.engines.tracking.limits import (
+    Levels,
+    believed_error,
+    measure_levels,
+    preamble_error,
+    tracking_limits,
+    worst_error,
+)
 from dmf.engines.tracking.lock import GLITCH, LEAST_ERROR, OPEN_ERROR, Lock
 from dmf.engines.tracking.retiming import Retimed, delayed, symbol_weights
 from dmf.engines.tracking.tracker import Trace, Tracker
-from dmf.link.slicer import closed_eye_error, nearest_points
+from dmf.link.slicer import closed_eye_error
 
 FRAME_BLOCKS = 157  # what acquisition buffers and refines on: just over 10,000 symbols
 TRIAL_BLOCKS = 16  # enough to tell whether an eye has opened
 FIRST_DELAYS = (0, 1, 2, -1)  # symbols, by which the window is moved on the preamble
-_LATER_DELAYS = (-2, -1, -0.5, 0.5, 1, 1.5, 2, 3)  # and then on decisions
+_DELAYS = (-2, 3)  # the least and the most by which it is then moved on decisions
 _DELAY_GAIN = 0.995  # another delay must bring the error power below this share to be worth moving to
 _CLEAR_ERROR = 0.2  # in closed eyes: below this, decisions are all right
 _GROWTH, _CLEAR_GROWTH = 1.4, 4  # of the stretch that each round decodes
@@ -68,20 +76,27 @@ def refined(space: TapSpace, lock: Lock, has_feedback: bool = True) -> Lock:
         growth = _CLEAR_GROWTH if lock.error < _CLEAR_ERROR * closed else _GROWTH
         blocks = min(trial_blocks, math.ceil(blocks * growth))
     lock = judged(lock, start_error)
-    if lock.is_open or not has_feedback:
-        lock = _round(space, lock, max(blocks, FRAME_BLOCKS // 4), has_feedback, may_move=True)
-        lock = _round(space, lock, max(blocks, FRAME_BLOCKS), has_feedback)
-    return lock
+    return finished(space, lock, has_feedback) if lock.is_open or not has_feedback else lock
+
+
+def finished(space: TapSpace, lock: Lock, has_feedback: bool = True) -> Lock:
+    """Choose the window's delay, and fit to the whole frame."""
+    blocks = _preamble_blocks(lock) - 1 + TRIAL_BLOCKS
+    lock = _round(space, lock, max(blocks, FRAME_BLOCKS // 4), has_feedback, may_move=True)
+    if lock.is_open and lock.is_marginal and has_feedback:
+        space = space.widened()
+    lock = _round(space, lock, max(blocks, FRAME_BLOCKS), has_feedback)
+    return replace(lock, error=unbiased(lock.error))  # as the tracker will measure it
 
 
 def judged(lock: Lock, start_error: float) -> Lock:
     """Open means that decisions are clear, and that the preamble bears them out."""
-    site, closed = lock.site, closed_eye_error(lock.site.link)
-    payload = trial_payload(lock)
+    closed = closed_eye_error(lock.site.link)
+    payload, decided = trial_payload(lock)
     if not len(payload):
         return replace(lock, is_open=False)
-    error = float(np.mean(np.abs(payload - nearest_points(site.link, payload)) ** 2))
-    is_open = (
+    error = float(np.mean(np.abs(payload - decided) ** 2))
+    is_open = bool(
         error < min(OPEN_ERROR * closed, _PAYLOAD_SLACK[0] * start_error + _PAYLOAD_SLACK[1] * closed)
         and preamble_error(lock) < _PREAMBLE_SLACK[0] * error + _PREAMBLE_SLACK[1] * closed
     )
@@ -90,12 +105,12 @@ def judged(lock: Lock, start_error: float) -> Lock:
     )
 
 
-def trial_payload(lock: Lock) -> ComplexArray:
-    """The slicer's input for the first payload symbols, glitches aside."""
+def trial_payload(lock: Lock) -> tuple[ComplexArray, ComplexArray]:
+    """The slicer's input and the decisions for the first payload symbols, glitches aside."""
     trace = traced(lock, _preamble_blocks(lock) - 1 + TRIAL_BLOCKS)
     is_sound = np.repeat(trace.log["is_bad"] == 0, BLOCK)
     is_sound[: len(lock.site.preamble)] = False
-    return trace.symbols[is_sound]
+    return trace.symbols[is_sound], trace.decided[is_sound]
 
 
 def traced(lock: Lock, blocks: int) -> Trace:
@@ -107,7 +122,7 @@ def traced(lock: Lock, blocks: int) -> Trace:
     tracker = Tracker(lock, levels.power)
     bad_error = worst_error(lock, lock.error) if lock.is_verifiable else math.inf
     tracker.limits = tracking_limits(lock, lock.error, levels)._replace(
-        stop_error=math.inf, bad_error=bad_error
+        stop_error=math.inf, bad_error=bad_error, believed_error=believed_error(lock, lock.error)
     )
     trace = tracker.run(min(blocks, _captured_blocks(lock)), lock.site.preamble)
     log = trace.log[first:]
@@ -118,12 +133,6 @@ def traced(lock: Lock, blocks: int) -> Trace:
     runs = np.convolve(log["is_bad"], np.ones(LOSS_BLOCKS, int))[: len(log)]
     upsets = np.flatnonzero(runs == LOSS_BLOCKS)
     return trace[: first + max(upsets[0] - LOSS_BLOCKS, 1)] if len(upsets) else trace
-
-
-def decisions(lock: Lock, trace: Trace) -> ComplexArray:
-    decided, preamble = nearest_points(lock.site.link, trace.symbols), lock.site.preamble
-    decided[: len(preamble)] = preamble[: len(decided)]
-    return decided
 
 
 def _levels(lock: Lock) -> Levels:
@@ -151,7 +160,7 @@ def _round(space: TapSpace, lock: Lock, blocks: int, has_feedback: bool, may_mov
     positions = trace.log["position"]  # a closed eye's measurements are too noisy to better its loop
     if lock.steering == Steering.DECISIONS:
         lock, positions = smoothed(lock, trace)
-    wanted, gains = decisions(lock, trace), trace.log["gain"]
+    wanted, gains = trace.decided, trace.log["gain"]
     is_used = (trace.log["is_bad"] == 0) & are_varied(wanted)
     is_used[: _preamble_blocks(lock)] = True
     gains = gains / gains[:_USUAL_BLOCKS].mean() if len(trace) > TRIAL_BLOCKS else np.ones(len(trace))
@@ -161,14 +170,26 @@ def _round(space: TapSpace, lock: Lock, blocks: int, has_feedback: bool, may_mov
         stretch.fit_without_glitches(wanted, 0) if len(trace) <= TRIAL_BLOCKS else stretch.fit(wanted, 0),
     )
     if may_move:
-        fits = {delay: stretch.fit(wanted, delay) for delay in (math.floor(d * step) for d in _LATER_DELAYS)}
-        other = min(fits, key=lambda delay: fits[delay].error)
-        if fits[other].error < _DELAY_GAIN * best.error:
-            delay, best = other, fits[other]
+        delay, best = _best_delay(lambda delay: stretch.fit(wanted, delay), best, step)
     position = lock.position + delay * lock.period / step
     return replace(
         lock, equaliser=best.equaliser, position=position, error=best.error, blocks=len(trace), space=space
     )
+
+
+def _best_delay(fit_at: Callable[[int], Fit], unmoved: Fit, step: int) -> tuple[int, Fit]:
+    """Walk downhill in whole symbols, and then try half a symbol on each side."""
+    fits = {0: unmoved}
+
+    def best_with(*delays: int) -> int:
+        fits.update({d: fit_at(d) for d in delays if d not in fits and _DELAYS[0] <= d / step <= _DELAYS[1]})
+        return min(fits, key=lambda delay: fits[delay].error)
+
+    delay = 0
+    while (better := best_with(delay - step, delay + step)) != delay:
+        delay = better
+    delay = best_with(delay - step // 2, delay + step // 2)
+    return (delay, fits[delay]) if fits[delay].error < _DELAY_GAIN * unmoved.error else (0, unmoved)
 
 
 class _Stretch:

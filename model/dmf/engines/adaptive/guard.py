@@ -9,19 +9,19 @@ import numpy as np
 from dmf.dsp.feedback import BLOCK
 from dmf.dsp.least_squares import unbiased_error
 from dmf.engines.adaptive import acquisition
-from dmf.engines.adaptive.acquisition import FRAME_BLOCKS, TRIAL_BLOCKS, fitted, judged, refined
+from dmf.engines.adaptive.acquisition import FRAME_BLOCKS, TRIAL_BLOCKS, finished, fitted, judged, refined
 from dmf.engines.adaptive.timing import clocked, clocked_blindly, retimed, smoothed, timed
 from dmf.engines.tracking.equaliser import Equaliser
 from dmf.engines.tracking.fitting import TapSpace, tap_space, unbiased
 from dmf.engines.tracking.kernel import Steering
 from dmf.engines.tracking.limits import measure_levels, preamble_error
-from dmf.engines.tracking.lock import Lock, Site
+from dmf.engines.tracking.lock import AJAR_ERROR, Lock, Site
 from dmf.engines.tracking.tracker import Tracker
 from dmf.golden.formats import BLOCK_SYMBOLS
 from dmf.link.filters import clean
 from dmf.link.known import other_orders
 from dmf.link.pulse import matched_taps
-from dmf.link.slicer import closed_eye_error, nearest_points
+from dmf.link.slicer import closed_eye_error
 from dmf.network.features import extract_features, without_upsets
 from dmf.network.inference import predict
 from dmf.network.model import Model
@@ -39,6 +39,7 @@ _FITTABLE = 1.4  # up to this, decisions can still fit a linear filter
 _SAME_SCALE = 0.05  # nepers, between the preamble and the payload
 _POWER_SIGMAS = 3
 _NO_WORSE = 1.05  # on the preamble, for a filter that was fitted to poor decisions
+_FAR_BETTER = 0.9  # on the preamble, for feedback to be worth its risk of slips
 _CMF_NEAR = 2  # times the refined error, within which the CMF may be as good
 _DOUBT = (0.005, 0.1)  # the share that fitting to decisions seems to gain: always, and at a closed eye
 _FINE_REACH, _CMF_REACH = 0.25, 0.5  # symbols, within which timing is searched again
@@ -86,7 +87,7 @@ class Guard:
         space, starts = self._starts(site, [matched, *proposals])
         if site.significance < CERTAIN and starts[0].evidence < _CERTAIN_FIT:
             return None
-        closed, impostors = closed_eye_error(site.link), 0
+        closed, impostors, tried = closed_eye_error(site.link), 0, []
         if _is_off_the_points(
             starts[0]
         ):  # refining could turn a smaller order into a mix that looks like this one
@@ -97,13 +98,14 @@ class Guard:
             if start.error < _HOPELESS * closed:
                 lock = refined(space, clocked(start))
                 if lock.is_open:
-                    check_payload(site.link, acquisition.trial_payload(lock), lock.error)
+                    check_payload(site.link, acquisition.trial_payload(lock)[0], lock.error)
                     return _no_worse(lock, matched)
+                tried.append(lock)
                 if lock.error < _IMPOSTOR[0] * closed and start.error > _IMPOSTOR[1] * closed:
                     impostors += preamble_error(lock) > _IMPOSTOR[1] * closed
         if impostors > 1:  # the eye is open, and what it shows is not the preamble
             return None
-        return _rescaled(space, starts[0]) or _linear(space, matched, proposals)
+        return _rescaled(space, starts[0]) or _ajar(space, tried, _linear(space, matched, proposals))
 
     def _starts(self, site: Site, guesses: list[Lock]) -> tuple[TapSpace, list[Lock]]:
         """Each guess fitted to the preamble at each delay, likeliest first, with an image if one shows."""
@@ -125,9 +127,9 @@ class Guard:
         if not lock.is_open:
             self._choose(site, [])  # it raises if the fault is the QAM order's
             return _closed(clocked_blindly(lock), "The predicted taps did not open the eye.")
-        check_payload(site.link, acquisition.trial_payload(lock), lock.error)
+        check_payload(site.link, acquisition.trial_payload(lock)[0], lock.error)
         trace = acquisition.traced(lock, 2 * TRIAL_BLOCKS)
-        lock = retimed(smoothed(lock, trace)[0], acquisition.decisions(lock, trace), _FINE_REACH)
+        lock = retimed(smoothed(lock, trace)[0], trace.decided, _FINE_REACH)
         lock = judged(replace(lock, blocks=len(trace)), start_error)
         return lock if lock.is_open else _closed(lock, "The predicted taps did not open the eye.")
 
@@ -135,8 +137,7 @@ class Guard:
 def _closed(lock: Lock, note: str) -> Lock:
     """With its error measured against decisions, as the tracker will measure it."""
     lock = replace(lock, is_open=False, steering=Steering.MOMENTS, space=None, notes=(note,))
-    payload = acquisition.trial_payload(lock)
-    errors = np.abs(payload - nearest_points(lock.site.link, payload)) ** 2
+    errors = np.abs(np.subtract(*acquisition.trial_payload(lock))) ** 2
     return replace(lock, error=float(errors.mean())) if len(errors) else lock
 
 
@@ -174,7 +175,7 @@ def _rescaled(space: TapSpace, start: Lock) -> Lock | None:
 
 def _has_unit_power(lock: Lock) -> bool:
     """With no certain scale, only this tells the constellation from a part of it."""
-    decided = nearest_points(lock.site.link, acquisition.trial_payload(lock))
+    decided = acquisition.trial_payload(lock)[1]
     return len(decided) > 0 and abs(
         np.mean(np.abs(decided) ** 2) - 1
     ) < _SAME_SCALE + _POWER_SIGMAS / np.sqrt(len(decided))
@@ -185,12 +186,21 @@ def _no_worse(lock: Lock, matched: Lock) -> Lock:
     if matched.error > _CMF_NEAR * lock.error:
         return lock
     trace, first = acquisition.traced(lock, 2 * TRIAL_BLOCKS), lock.equaliser.lags
-    decided = acquisition.decisions(lock, trace)
+    decided = trace.decided
     cmf = retimed(replace(matched, period=lock.period), decided, _CMF_REACH)
     doubt = _DOUBT[0] + _DOUBT[1] * (lock.error / closed_eye_error(lock.site.link)) ** 2
     if unbiased_error(trace.symbols[first:], decided[first:]) < (1 - doubt) * unbiased(cmf.error):
         return lock
     return replace(lock, equaliser=cmf.equaliser, position=cmf.position)
+
+
+def _ajar(space: TapSpace, tried: list[Lock], linear: Lock) -> Lock:
+    """Feedback in an eye that is not quite open, where a sequence search still beats the linear filter."""
+    limit = AJAR_ERROR * closed_eye_error(linear.site.link)
+    best = min(tried, key=lambda lock: lock.error, default=linear)
+    if linear.is_open or best.error > limit or preamble_error(best) > _FAR_BETTER * preamble_error(linear):
+        return linear
+    return finished(space, replace(best, is_open=True))
 
 
 def _linear(space: TapSpace, matched: Lock, proposals: list[Lock]) -> Lock:

@@ -11,10 +11,10 @@ from dmf.dsp.changes import last_change
 from dmf.dsp.feedback import BLOCK
 from dmf.engines.tracking import edges
 from dmf.engines.tracking.segment import Segment, Span
-from dmf.receive.timeline import Timeline
+from dmf.receive.timeline import Equalised, Timeline
 
-# Gives a segment's final symbols, told the rows at which preambles start.
-Render = Callable[[Segment, list[int]], ComplexArray]
+# Gives what a segment puts on the timeline, told the rows at which preambles start.
+Render = Callable[[Segment, list[int]], tuple[ComplexArray, Equalised | None]]
 _FOR_GOOD = sys.maxsize  # the stop of a span that has none
 _DEAD_END_ODDS = 7.0  # log-odds on which a capture's last few symbols are taken to follow the signal's end
 _SETTLING_ROWS = 4 * BLOCK  # after a glitch, by when the timing loop has followed any jump
@@ -34,7 +34,7 @@ class Draft:
     Rows before `settled` can no longer change. `lost_row` is where lock was lost, while it is.
     """
 
-    def __init__(self, timeline: Timeline, render: Render | None) -> None:
+    def __init__(self, timeline: Timeline, render: Render) -> None:
         self._timeline, self._render = timeline, render
         self._segments: list[Segment] = []
         self._blanks: list[Span] = []
@@ -140,7 +140,7 @@ class Draft:
         if stop <= timeline.rows:
             return
         for part in self._parts(stop):
-            timeline.put(part.first, self._render(part, self._preambles) if self._render else part.symbols)
+            timeline.put(part.first, *self._render(part, self._preambles))
         timeline.skip_to(stop)
         self._segments = [segment for segment in self._segments if segment.stop > stop]
         self._blanks = [span for span in self._blanks if span[1] > stop]

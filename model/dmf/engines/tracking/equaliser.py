@@ -1,11 +1,13 @@
 """A filter pair with its feedback taps."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from dmf.dsp.arrays import ComplexArray
+from dmf.dsp.arrays import ComplexArray, padded
+from dmf.dsp.feedback import fed_back
 
 
 @dataclass(frozen=True)
@@ -15,7 +17,7 @@ class Equaliser:
     `image` undoes a transmitter whose I and Q branches differ. The pair can do so by itself.
     """
 
-    taps: ComplexArray  # (tap_count,)
+    taps: ComplexArray  # (tap_count,), or longer and centred on the same window
     feedback: ComplexArray  # (lags,)
     image: ComplexArray  # (lags,)
 
@@ -23,7 +25,7 @@ class Equaliser:
     def balanced(cls, taps: ComplexArray, lags: int, feedback: ComplexArray | None = None) -> "Equaliser":
         """With no image, and with `feedback` cut or padded to that many lags."""
         given = np.zeros(0, complex) if feedback is None else feedback[:lags]
-        return cls(taps, np.pad(given, (0, lags - len(given))), np.zeros(lags, complex))
+        return cls(taps, padded(given, 0, lags - len(given)), np.zeros(lags, complex))
 
     @property
     def lags(self) -> int:
@@ -34,10 +36,20 @@ class Equaliser:
         """What the filter pair puts out for evenly drawn symbols that come out right, noise aside."""
         return 1 + float(np.sum(np.abs(self.feedback) ** 2 + np.abs(self.image) ** 2))
 
+    @cached_property
+    def by_axis(self) -> ComplexArray:
+        """The feedback as `dsp.feedback` takes it."""
+        return np.array([self.feedback + self.image, 1j * (self.feedback - self.image)], np.complex64)
+
     def fed_back(self, symbols: ComplexArray) -> ComplexArray:
         """What is subtracted from each symbol, if those before it are these."""
-        past = past_symbols(symbols, self.lags)
-        return past @ self.feedback + past.conj() @ self.image
+        return fed_back(self.by_axis, symbols)
+
+
+def resized(taps: ComplexArray, count: int) -> ComplexArray:
+    """Padded or cut at both ends alike."""
+    extra = abs(count - len(taps)) // 2
+    return padded(taps, extra, extra) if count > len(taps) else taps[extra:][:count]
 
 
 def past_symbols(symbols: ComplexArray, lags: int) -> ComplexArray:

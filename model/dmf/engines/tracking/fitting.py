@@ -1,21 +1,24 @@
 """Fitting an equaliser to symbols, held near a first guess by as much as they call for."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import lru_cache
 
 import numpy as np
 
-from dmf.dsp.arrays import ComplexArray, FloatArray
+from dmf.dsp.arrays import ComplexArray, FloatArray, padded
 from dmf.dsp.basis import tone_basis
 from dmf.dsp.feedback import BLOCK
 from dmf.dsp.least_squares import solve_near
-from dmf.engines.tracking.equaliser import Equaliser, past_symbols
-from dmf.link.config import LinkConfig
+from dmf.engines.tracking.equaliser import Equaliser, past_symbols, resized
+from dmf.link.config import MAX_TAPS, LinkConfig
 from dmf.link.pulse import matched_taps
 
 # In symbol rates: how far beside the band the taps reach, alone and where they must reject other bands.
 _MARGIN, _NEIGHBOURS_MARGIN = 0.2, 2.0
+_WIDER_SYMBOLS = 3  # at each end of a widened window, which lowers the error power by up to 1%
+_WIDEST_SPAN = 20  # symbols, past which it gains nothing
 _TONES_FOR_EACH_BIN = 4
 _CMF_WEIGHT = 30  # over a tone's, so that the basis holds the CMF whole
 _WEAKEST_DIRECTION = 0.01  # of the strongest, that the basis keeps
@@ -41,6 +44,7 @@ class TapSpace:
     basis: FloatArray
     spread: ComplexArray  # (size, size), with the directions in the signal's band last
     image_spread: float  # of the image's feedback taps, over the others'
+    widened: Callable[[], "TapSpace"]  # the same for a window that is longer at both ends
 
 
 @lru_cache(maxsize=64)
@@ -59,9 +63,16 @@ def tap_space(link: LinkConfig, has_neighbours: bool, flipped: bool, has_image: 
     variances, directions = np.linalg.eigh(covariance + has_image * _IMAGE**2 * covariance.conj())
     # For samples of unit power, a deviation of 1 changes the response by about its own size.
     deviations = np.sqrt(variances.clip(0) / variances.max() + _SKIRT**2) / math.sqrt(link.tap_count / 4)
-    return TapSpace(
-        np.ascontiguousarray(basis, np.float32), directions * deviations, _IMAGE if has_image else _SKIRT
-    )
+
+    def widened() -> TapSpace:
+        span = link.span_symbols + 2 * _WIDER_SYMBOLS
+        is_useful = span <= _WIDEST_SPAN and span * link.samples_per_symbol <= MAX_TAPS
+        return tap_space(
+            replace(link, span_symbols=span) if is_useful else link, has_neighbours, flipped, has_image
+        )
+
+    image_spread = _IMAGE if has_image else _SKIRT
+    return TapSpace(np.ascontiguousarray(basis, np.float32), directions * deviations, image_spread, widened)
 
 
 @dataclass(frozen=True)
@@ -93,15 +104,17 @@ def fit(
     The first rows are never used, since what they would feed back is not known.
     """
     size, lags = space.basis.shape[1], guess.lags * has_feedback
-    past = past_symbols(wanted, lags)
-    columns = np.column_stack([inputs[: len(wanted)], -past, -past.conj(), wanted])
-    columns = columns[guess.lags :] if rows.all() else columns[guess.lags :][rows[guess.lags :]]
+    used = np.s_[guess.lags : len(wanted)] if rows.all() else guess.lags + np.flatnonzero(rows[guess.lags :])
+    past = past_symbols(-wanted, lags)[used]
+    columns = np.concatenate([inputs[used], past, past.conj(), wanted[used, None]], axis=1)
     feedback_spread = np.maximum(_FIRST_FEEDBACK * _FEEDBACK_DECAY ** np.arange(lags), _LAST_FEEDBACK)
     spread = np.diag(np.r_[np.zeros(size, complex), feedback_spread, space.image_spread * feedback_spread])
     spread[:size, :size] = space.spread
-    start = np.concatenate([guess.taps @ space.basis, guess.feedback[:lags], guess.image[:lags]])
+    start = np.concatenate(
+        [resized(guess.taps, len(space.basis)) @ space.basis, guess.feedback[:lags], guess.image[:lags]]
+    )
     found = solve_near(columns, start, spread)
-    feedback, image = np.pad(found.weights[size:].reshape(2, lags), ((0, 0), (0, guess.lags - lags)))
+    feedback, image = padded(found.weights[size:].reshape(2, lags), 0, guess.lags - lags)
     return Fit(Equaliser(space.basis @ found.weights[:size], feedback, image), found.error, found.evidence)
 
 

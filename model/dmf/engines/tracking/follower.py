@@ -13,11 +13,12 @@ from dmf.engines.tracking.lock import GLITCH, LEAST_ERROR, Lock
 from dmf.engines.tracking.retiming import Retimed, symbol_weights
 from dmf.engines.tracking.segment import Segment
 from dmf.engines.tracking.tracker import NOTHING_TOLD, Trace, Tracker
-from dmf.link.slicer import nearest_points
 
 FIT_BLOCKS = 64  # a refit on these leaves an error power 1% above the best
+LONG_FIT_BLOCKS = 8 * FIT_BLOCKS  # for a marginal eye, where that 1% would be 7% of the BER
 _FEWEST_FIT_BLOCKS = 8
 _STEADY_BLOCKS = 1 << 16  # between refits while the error holds steady, and over which the clock is averaged
+_BETTER = 0.75  # of the usual error: whatever the taps were fitted against has gone, such as a tone
 _LONGEST_RUN = 2048  # blocks
 _WORTH_TWO_THREADS = 512  # blocks
 _DIED_AWAY = 0.3  # of the usual RMS, in a capture's last two symbols
@@ -32,8 +33,9 @@ class Follower:
         self.tracker, self.lock, self.row, self.levels, self._told = tracker, tracker.lock, row, levels, told
         self.period, self._timed_blocks = tracker["period"], self.lock.blocks
         self._recent, self._calm_blocks = Trace.empty(), 0
-        is_well_fitted = len(told) and self.lock.blocks >= FIT_BLOCKS
-        self._expect(tracker["usual_error"], _STEADY_BLOCKS if is_well_fitted else FIT_BLOCKS)
+        self._fit_blocks = LONG_FIT_BLOCKS if self.lock.is_marginal else FIT_BLOCKS
+        fitted_blocks = self.lock.blocks if len(told) else FIT_BLOCKS // 2
+        self._expect(tracker["usual_error"], self._until_better(fitted_blocks))
 
     @classmethod
     def at_preamble(cls, lock: Lock, row: int) -> "Follower":
@@ -61,7 +63,12 @@ class Follower:
 
     def segment(self, trace: Trace, origin: int, stop: int) -> Segment:
         tracker = self.tracker
-        levels = self.usual_error, tracker["usual_power"], tracker.limits.quiet_power
+        levels = (
+            self.usual_error,
+            tracker["usual_power"],
+            tracker.limits.quiet_power,
+            tracker.equaliser,
+        )
         return Segment(
             self.lock, self.lock_row, trace, origin, origin, stop, tracker["mean"], self.period, *levels
         )
@@ -84,6 +91,12 @@ class Follower:
         self._learn(trace[: left // BLOCK])
         return segment
 
+    def _until_better(self, fitted_blocks: int) -> int:
+        """Blocks to the next refit, after a fit to that many."""
+        if fitted_blocks >= self._fit_blocks:
+            return _STEADY_BLOCKS
+        return 2 * fitted_blocks if fitted_blocks < FIT_BLOCKS else self._fit_blocks
+
     def _expect(self, error: float, until_refit: int) -> None:
         self.usual_error, self._since_refit = max(error, LEAST_ERROR), 0
         self._until_refit = until_refit if self.lock.is_verifiable else _STEADY_BLOCKS
@@ -101,18 +114,21 @@ class Follower:
         if not self.lock.is_verifiable:
             self.tracker.centre(trace.log["position"][-FIT_BLOCKS:][0], self.tracker["position"])
             return
-        self._recent = (
-            trace[-FIT_BLOCKS:] if len(trace) >= FIT_BLOCKS else (self._recent + trace)[-FIT_BLOCKS:]
-        )
+        self._recent = (trace if len(trace) >= self._fit_blocks else self._recent + trace)[
+            -self._fit_blocks :
+        ]
         self._since_refit += len(trace)
         self._until_refit -= len(trace)
         is_worse = self.tracker["usual_error"] > self.tracker.limits.stop_error
-        if is_worse or self._until_refit <= 0:
+        is_better = (
+            self.tracker["usual_error"] < _BETTER * self.usual_error and self._since_refit >= FIT_BLOCKS
+        )
+        if is_worse or is_better or self._until_refit <= 0:
             self._refit(is_worse)
 
     def _refit(self, is_worse: bool) -> None:
         """Fit to the latest decisions. A worsening gets a short fit at once, and longer ones follow it."""
-        blocks = min(self._since_refit, FIT_BLOCKS) // (4 if is_worse else 1)
+        blocks = min(self._since_refit, FIT_BLOCKS) // 4 if is_worse else self._since_refit
         recent = self._recent[-max(blocks, _FEWEST_FIT_BLOCKS) :]
         errors = recent.log["error"]
         is_sound = (recent.log["is_bad"] == 0) & (errors < GLITCH * np.median(errors))
@@ -121,13 +137,12 @@ class Follower:
         if self.lock.space and (found := fit_to_trace(self.tracker, self.lock.space, recent, is_sound)):
             self.tracker.load(found.equaliser)
             error = min(error, found.unbiased_error)
-        self._expect(error, 2 * len(recent) if len(recent) < FIT_BLOCKS else _STEADY_BLOCKS)
+        self._expect(error, self._until_better(len(recent)))
 
 
 def fit_to_trace(tracker: Tracker, space: TapSpace, trace: Trace, is_sound: np.ndarray) -> Fit | None:
     """The tracker's equaliser fitted to its decisions in the sound blocks, if enough of those are varied."""
-    site, log = tracker.lock.site, trace.log
-    wanted = nearest_points(site.link, trace.symbols)
+    site, log, wanted = tracker.lock.site, trace.log, trace.decided
     is_used = is_sound & are_varied(wanted)
     if is_used.sum() < _FEWEST_FIT_BLOCKS - 1:
         return None

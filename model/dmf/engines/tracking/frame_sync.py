@@ -73,6 +73,10 @@ class FrameSync:
                 is_overdue = timeline.last_preamble + timeline.frame_symbols <= last_start
                 if not is_overdue and not (is_last_chance and self._draft.glitches):
                     return None
+                if not is_overdue and timeline.loops:  # only a glitch can have brought the next one forward
+                    self._finder.skip_to(
+                        self.sample_at(self._draft.glitches[0].first - self._preambles.length)
+                    )
             last = timeline.last_preamble
             is_steady = self.follower.lock.is_verifiable and not self._draft.glitches
             found = yield from self._scan_symbols(stop) if is_steady else self.scan_samples(last_start)
@@ -182,12 +186,7 @@ class FrameSync:
 
     def _match_at(self, row: int) -> Match:
         segment = self._draft.segment_at(row)
-        site = segment.lock.site
-        return Match(
-            round(segment.position(row) - segment.lock.position + site.near),
-            self._significance,
-            site.convention,
-        )
+        return Match(round(segment.first_sample(row)), self._significance, segment.convention)
 
     def _lock_to(self, match: Match) -> Waiting[Lock | None]:
         try:

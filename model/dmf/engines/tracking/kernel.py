@@ -19,12 +19,14 @@ from dmf.dsp.feedback import (
 )
 from dmf.dsp.fir import filter_symbols
 from dmf.dsp.loops import fourth_powers, loop_step
-from dmf.dsp.sequence import likeliest_symbols
+from dmf.dsp.sequence import Effort, Labelling, detect, sure_error
 from dmf.dsp.simd import LANES
 from dmf.dsp.slicer import Slicer
 
 MAX_CLOCK_OFFSET = 2e-3
-LOOK_BACK = 18  # symbols: a burst that shows in one block may have begun this near the end of the one before
+LOOK_BACK = 16  # symbols at the end of a block, which the next one's sequence search may decide again
+_BURST = 3.0  # a block's error over the usual, at which the search widens to suit it
+_EFFORT = Effort(5.0, 8)  # enough for the loops and the fits; the output gets a wider search
 LOSS_BLOCKS = 4  # bad blocks in a row, at an unusual power, that mean lock is lost
 _BURST_BLOCKS = 16  # the same at the usual power, where they may be only a burst of wrong decisions
 USUAL_POWERS = (0.6, 1.7)  # over the mean: chance takes one block in 10,000 outside these
@@ -61,8 +63,9 @@ class Limits(NamedTuple):
     bad_error: float = math.inf  # a block above this is bad, and does not steer the loops
     quiet_power: float = 0.0  # so is one below this,
     quiet_error: float = 0.0  # unless its error is below this, as in a long run of small symbols
-    burst_error: float = math.inf  # a block above this is decided again by a sequence search,
-    mended_error: float = 0.0  # which is believed only below this, since it can also fit noise
+    believed_error: float = (
+        0.0  # unless 0, doubtful blocks get a sequence search. Above this it may fit noise
+    )
     stop_error: float = math.inf  # a smoothed error that ends the run
     most_strikes: float = math.inf  # as does this many strikes
 
@@ -79,6 +82,7 @@ STATE = np.dtype(
         ("usual_power", float),
         ("bad_blocks", float),  # in a row
         ("strikes", float),  # the same, with those at the usual power counted less
+        ("is_unsettled", float),  # the last block's search ended with more than one path
     ]
 )
 TIMING, GAIN = range(2)  # the loops
@@ -106,20 +110,23 @@ def run_blocks(
     loops: np.ndarray,
     recent: ComplexArray,
     symbols: ComplexArray,
+    decisions: ComplexArray,
     log: np.ndarray,
+    first_block: int,
 ) -> tuple[int, bool]:
-    """Fill `symbols` and `log` a block at a time. Gives the blocks done, and whether the samples ran out.
+    """Fill `symbols`, `decisions` and `log` from a block on. Gives the next, and whether the samples ran out.
 
     Of int16 `codes` and float32 `samples` one is empty; the other begins at stream index `origin`. The first
-    decisions are replaced by `told`. `recent` has shape (2, lags + LOOK_BACK + BLOCK): the latest outputs
-    of the pair, and the latest decisions.
+    decisions are replaced by `told`. `recent` has shape (2, BLOCK + LOOK_BACK or more): the latest inputs
+    of the slicer, and the latest decisions.
     """
     state, step, bank, feedback = states[0], setup.step, setup.bank, setup.feedback
     heard, decided = recent[0], recent[1]
-    forward, ramp = heard[-BLOCK:], np.empty(BLOCK, np.complex64)
+    forward, ramp = np.empty(BLOCK, np.complex64), np.empty(BLOCK, np.complex64)
+    spacing = slicer.gaps[:, 1].min()
     centred = np.empty((BLOCK - 1) * step + bank.shape[2], np.float32)
     is_square = slicer.side and feedback.shape[1] == SQUARE_LAGS
-    for block in range(len(log)):
+    for block in range(first_block, len(log)):
         # The block is filtered at a whole stride, with the taps nearest to its middle's timing.
         # The carrier's turn mends the rest.
         drift = state.period - step
@@ -128,8 +135,8 @@ def run_blocks(
         row = int(fraction * (len(bank) - 1) + 0.5)
         if not 0 <= first <= len(codes) + len(samples) - len(centred):
             return block, True
-        for k in range(len(heard) - BLOCK):
-            heard[k], decided[k] = heard[k + BLOCK], decided[k + BLOCK]
+        for k in range(len(decided) - BLOCK):
+            decided[k] = decided[k + BLOCK]
         if len(codes):
             _filter_block(codes[first:], np.float32(state.mean), bank[row], step, centred, forward)
         else:
@@ -144,9 +151,18 @@ def run_blocks(
         else:
             decide_any(forward, feedback, slicer, known, soft, decided)
         error, power, excess, variance = block_errors(forward, soft, decided, entry.powers)
-        if error > limits.burst_error and power >= limits.quiet_power and not len(known):
-            _mend(heard, feedback, slicer, min(error, limits.mended_error), soft, decided, entry.powers)
-            error, power, excess, variance = block_errors(forward, soft, decided, entry.powers)
+        peak, searched = peak_error(soft, decided), error
+        is_doubtful = state.is_unsettled or peak > sure_error(spacing, state.usual_error, _EFFORT.margin)
+        state.is_unsettled = 0
+        if is_doubtful and limits.believed_error and power >= limits.quiet_power and len(known) < BLOCK:
+            noise = error if error > _BURST * state.usual_error else state.usual_error
+            state.is_unsettled = _search(
+                recent, feedback, slicer, noise, told, block * BLOCK, symbols, decisions
+            )
+            searched, power, excess, variance = block_errors(forward, soft, decided, entry.powers)
+            error, peak = searched if searched < limits.believed_error else error, peak_error(soft, decided)
+        _copy(decided[-BLOCK:], decisions[block * BLOCK :])
+        _copy(soft[-LOOK_BACK:], heard[-BLOCK - LOOK_BACK :])
         gain_variance = variance
         if setup.steering == Steering.MOMENTS and not len(known):
             excess, gain_variance = complex((power / state.usual_power - 1) / 2, excess.imag), 1 / (4 * BLOCK)
@@ -157,7 +173,7 @@ def run_blocks(
         is_bad = error > limits.bad_error or (power < limits.quiet_power and error > limits.quiet_error)
         entry.position, entry.gain, entry.phase = state.position, state.gain, state.phase
         entry.late, entry.error, entry.power, entry.is_bad = excess.imag / setup.carrier, error, power, is_bad
-        entry.peak = peak_error(soft, decided)
+        entry.peak = peak
         state.position += BLOCK * state.period
         state.phase = (state.phase + BLOCK * setup.turn) % (2 * math.pi)
         if is_bad:
@@ -166,7 +182,7 @@ def run_blocks(
             state.strikes += LOSS_BLOCKS / _BURST_BLOCKS if is_usual else 1
         else:
             state.bad_blocks = state.strikes = 0
-            state.usual_error += _SMOOTHING * (error - state.usual_error)
+            state.usual_error += _SMOOTHING * (searched - state.usual_error)
             if setup.steering == Steering.DECISIONS:
                 state.usual_power += _SMOOTHING * (power - state.usual_power)
             if setup.steering != Steering.NONE:
@@ -212,25 +228,49 @@ def _fourth_power_phase(soft: ComplexArray, moment: complex) -> tuple[float, flo
 
 
 @numba.njit(cache=True)
-def _mend(
-    heard: ComplexArray,
+def _search(
+    recent: ComplexArray,
     feedback: ComplexArray,
     slicer: Slicer,
-    limit: float,
-    soft: ComplexArray,
-    decided: ComplexArray,
-    powers: FloatArray,
-) -> None:
-    """Feed back the likeliest decisions instead, if that brings the block's error below `limit`."""
-    lags, forward = feedback.shape[1], heard[-BLOCK:]
-    likeliest = likeliest_symbols(heard[lags:], feedback, slicer.points.astype(np.complex64), decided[:lags])
-    new_soft = soft.copy()
-    decide_any(forward, feedback, slicer, likeliest[-BLOCK:].copy(), new_soft, likeliest)
-    if block_errors(forward, new_soft, likeliest, powers)[0] < limit:
-        for k in range(BLOCK):
-            soft[k] = new_soft[k]
-        for k in range(len(decided)):
-            decided[k] = likeliest[k]
+    noise: float,
+    told: ComplexArray,
+    row: int,
+    symbols: ComplexArray,
+    decisions: ComplexArray,
+) -> bool:
+    """Decide the block at that row again, and the end of the one before. Gives whether doubt remains."""
+    soft, decided, order = (
+        recent[0, -BLOCK - LOOK_BACK :],
+        recent[1, -BLOCK - LOOK_BACK :],
+        len(slicer.points),
+    )
+    _copy(symbols[row : row + BLOCK], soft[LOOK_BACK:])
+    even = Labelling(np.zeros(order, np.float32), np.zeros(0, np.int16), 1.0)
+    noises, peaks = np.full(2, noise, np.float32), np.full(2, 1e9, np.float32)
+    no_llrs = np.zeros((0, 0), np.float32), np.zeros(0, np.bool_)
+    is_unsettled = detect(
+        soft,
+        decided,
+        feedback,
+        slicer,
+        even,
+        _EFFORT,
+        noises,
+        peaks,
+        told,
+        np.full(1, LOOK_BACK - row),
+        *no_llrs,
+    )
+    back = min(row, LOOK_BACK)
+    _copy(soft[LOOK_BACK - back :], symbols[row - back :])
+    _copy(decided[LOOK_BACK - back :], decisions[row - back :])
+    return is_unsettled
+
+
+@numba.njit(inline="always")
+def _copy(source: ComplexArray, target: ComplexArray) -> None:
+    for k in range(len(source)):
+        target[k] = source[k]
 
 
 @numba.njit(cache=True, fastmath=FAST_MATH)

@@ -1,6 +1,5 @@
 """What a lock usually gives, and from that the limits at which a block counts as bad."""
 
-import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,19 +8,18 @@ from numpy.lib.stride_tricks import sliding_window_view
 from dmf.dsp.feedback import BLOCK
 from dmf.engines.tracking.fitting import are_inliers
 from dmf.engines.tracking.kernel import LOSS_BLOCKS, USUAL_POWERS, Limits
-from dmf.engines.tracking.lock import LEAST_ERROR, Lock
+from dmf.engines.tracking.lock import AJAR_ERROR, LEAST_ERROR, Lock
 from dmf.engines.tracking.tracker import Tracker
 from dmf.link.slicer import closed_eye_error
 
 # Errors against decisions, in closed eyes.
 _BAD_ERROR = 0.7  # about one decision in ten is then wrong
 _HARMLESS_ERROR = 0.12  # below this no decision is, however the error has risen
-_MENDED_ERROR = 0.65  # a sequence search gets below this on noise alone only by chance
-_BURST_MARGIN = 0.05  # over the usual error: less cannot hold a wrong decision
+_BELIEVED_ERROR = 0.65  # a sequence search gets below this on noise alone only by chance
 # Over the usual error.
 _BAD_RISE = 1.6  # five standard deviations of a block's
-_SUDDEN_RISE = 5.0  # a jump in timing or gain, more likely than not, which a search mends better than a refit
-_BURST_RISE = 1.35  # three
+_SUDDEN_RISE = 5.0  # a jump in timing or gain, more likely than not, which a probe mends better than a refit
+_BELIEVED_RISE = 1.35  # three
 _QUIET_RISE = 2.0  # silence has at least this, and a run of small symbols does not
 REFIT_RISE = 1.15  # of the smoothed error, whose own deviation is 2%
 # The forward power of silence.
@@ -71,6 +69,13 @@ def worst_error(lock: Lock, error: float) -> float:
     return max(limit, _BAD_RISE * min(error, limit))
 
 
+def believed_error(lock: Lock, error: float) -> float:
+    """For `Limits`, given the usual error. With no feedback there is nothing to search."""
+    closed = closed_eye_error(lock.site.link)
+    limit = max(_BELIEVED_ERROR * closed, _BELIEVED_RISE * min(error, AJAR_ERROR * closed))
+    return limit * bool(lock.equaliser.feedback.any())
+
+
 def tracking_limits(lock: Lock, error: float, levels: Levels) -> Limits:
     """For a usual mean squared error against decisions."""
     closed, error = closed_eye_error(lock.site.link), max(error, LEAST_ERROR)
@@ -86,9 +91,6 @@ def tracking_limits(lock: Lock, error: float, levels: Levels) -> Limits:
         return quiet
     return quiet._replace(
         bad_error=min(worst_error(lock, error), max(_SUDDEN_RISE * error, _HARMLESS_ERROR * closed)),
-        burst_error=max(_BURST_RISE * error, error + _BURST_MARGIN * closed)
-        if lock.equaliser.lags
-        else math.inf,
-        mended_error=_MENDED_ERROR * closed,
+        believed_error=believed_error(lock, error),
         stop_error=REFIT_RISE * error,
     )

@@ -9,9 +9,12 @@ from dmf.engines.tracking.fitting import TapSpace
 from dmf.engines.tracking.kernel import Steering
 from dmf.link.config import LinkConfig
 from dmf.link.convention import Convention
+from dmf.link.slicer import closed_eye_error
 from dmf.receive.buffer import SampleBuffer
 
 OPEN_ERROR = 0.66  # in closed eyes: the error against decisions below which they can be trusted
+AJAR_ERROR = 0.83  # the same for a sequence search to get four in five right. With no lock it is 1 or more
+_MARGINAL_ERROR = 0.25  # in closed eyes: about one symbol in 1,000 is then wrong
 LEAST_ERROR = 1e-5  # mean squared: below this, rounding would set off alarms
 GLITCH = 3.5  # one block's error over the usual that is not chance
 
@@ -45,6 +48,11 @@ class Lock:
     gain: complex = 1
     low_pass: FloatArray | None = None  # symmetric taps that come before the pair
     notes: tuple[str, ...] = ()
+
+    @property
+    def is_marginal(self) -> bool:
+        """Whether enough bits are wrong for the last 1% of the error power to matter."""
+        return self.error > _MARGINAL_ERROR * closed_eye_error(self.site.link)
 
     @property
     def is_verifiable(self) -> bool:

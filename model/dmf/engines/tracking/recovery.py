@@ -13,6 +13,7 @@ from dmf.engines.tracking.fitting import TapSpace
 from dmf.engines.tracking.follower import Follower, fit_to_trace
 from dmf.engines.tracking.kernel import LOSS_BLOCKS, Steering
 from dmf.engines.tracking.limits import worst_error
+from dmf.engines.tracking.lock import OPEN_ERROR
 from dmf.engines.tracking.segment import Segment
 from dmf.engines.tracking.tracker import Tracker
 from dmf.link.qam import constellation
@@ -28,6 +29,7 @@ _STALLED = 0.995  # a round of it must bring the error below this share
 _CLOSED_AGE = 40.0  # blocks: the loops of a closed eye start again at this
 _RESUMED_ERROR = 0.5  # in closed eyes: well below where lock is lost, so that it does not come and go
 _AS_BEFORE = 1.3  # over the usual error: a trial this good needs no rival
+_NOISY_AS_BEFORE = 1.1  # the same in an eye so noisy that no lock at all would give little more
 _PULL_IN = 0.6  # of the turn that takes the outermost point to its neighbour: the step of the timing search
 _BACKWARD_AGE = 6.0  # blocks: the loops must follow a fade, and their jitter does not reach the output
 _BACKWARD_INTEGRAL = 0.1  # the share of each timing correction that goes to the period
@@ -132,21 +134,22 @@ def _best_trial(start: Tracker, gain: float, usual_error: float) -> Tracker | No
     site = start.lock.site
     closed, carrier = closed_eye_error(site.link), abs(site.convention.carrier(site.link))
 
-    def trial(later: float, gain: float, burst_error: float) -> tuple[float, Tracker]:
-        tracker = start.fork(bad_error=math.inf, quiet_power=0.0, burst_error=burst_error)
+    def trial(later: float, gain: float, believed_error: float) -> tuple[float, Tracker]:
+        tracker = start.fork(bad_error=math.inf, quiet_power=0.0, believed_error=believed_error)
         tracker.restart(YOUNGEST_AGE, later, gain)
         error = float(tracker.run(_TRIAL_BLOCKS).log["error"][1:].mean())
         return error * (1 + abs(later) * carrier / math.pi), tracker
 
-    trials = [trial(0, each, start.limits.burst_error) for each in (start["gain"], gain)]
+    trials = [trial(0, each, start.limits.believed_error) for each in (start["gain"], gain)]
     if min(cost for cost, _ in trials) > _AS_BEFORE * usual_error:
         turn = _PULL_IN * math.sqrt(6 * closed) / np.abs(constellation(site.link)).max()
         reach = min(math.pi / carrier, site.link.samples_per_symbol / 2)
         count = math.ceil(reach * carrier / min(turn, math.pi / 8))
-        trials += [trial(later, gain, math.inf) for later in np.linspace(-reach, reach, 2 * count + 1)]
-    best = min(trials, key=lambda each: each[0])[1].fork(burst_error=start.limits.burst_error)
+        trials += [trial(later, gain, 0.0) for later in np.linspace(-reach, reach, 2 * count + 1)]
+    best = min(trials, key=lambda each: each[0])[1].fork(believed_error=start.limits.believed_error)
     errors = best.run(_PROBE_BLOCKS - _TRIAL_BLOCKS).log["error"]
-    if errors.mean() > max(_RESUMED_ERROR * closed, min(_AS_BEFORE * usual_error, start.limits.mended_error)):
+    worst = max(OPEN_ERROR * closed, _NOISY_AS_BEFORE * usual_error)
+    if errors.mean() > max(_RESUMED_ERROR * closed, min(_AS_BEFORE * usual_error, worst)):
         return None
     best.restart(_BACKWARD_AGE)
     best.set_period(start["period"])

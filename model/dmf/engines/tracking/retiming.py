@@ -3,12 +3,14 @@
 import math
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
-from dmf.dsp.arrays import ComplexArray, FloatArray
+from dmf.dsp.arrays import ComplexArray, FloatArray, padded
 from dmf.dsp.feedback import BLOCK
+from dmf.dsp.fir import filter_pair
 from dmf.dsp.resample import interpolate
 from dmf.link.config import LinkConfig
-from dmf.link.filters import link_interpolator, windows
+from dmf.link.filters import link_interpolator
 from dmf.receive.batch import MARGIN_SYMBOLS
 from dmf.receive.buffer import SampleBuffer
 
@@ -45,8 +47,18 @@ class Retimed:
 
     def inputs(self, basis: FloatArray, weights: ComplexArray, delay: int = 0) -> ComplexArray:
         """Shape (count, basis's columns): each window, `delay` samples later, times its weight."""
-        start = MARGIN_SYMBOLS * self._link.samples_per_symbol + delay
-        return projected(windows(self._link, self.samples, start, self.count), basis) * weights[:, None]
+        rows = sliding_window_view(self._samples_for(len(basis), delay), len(basis))
+        return projected(rows[:: self._link.samples_per_symbol][: self.count], basis) * weights[:, None]
+
+    def filtered(self, taps: ComplexArray) -> ComplexArray:
+        """Shape (count,): each window times the taps."""
+        return filter_pair(self._samples_for(len(taps)), taps, self._link.samples_per_symbol)[: self.count]
+
+    def _samples_for(self, width: int, delay: int = 0) -> FloatArray:
+        link = self._link
+        return self.samples[
+            MARGIN_SYMBOLS * link.samples_per_symbol - (width - link.tap_count) // 2 + delay :
+        ]
 
 
 def projected(rows: FloatArray, basis: FloatArray) -> FloatArray:
@@ -74,4 +86,4 @@ def sampled(
 
 def delayed(taps: ComplexArray, delay: int) -> ComplexArray:
     """The same filter for a window that starts `delay` samples later, less what falls off its end."""
-    return np.pad(taps, abs(delay))[abs(delay) + delay :][: len(taps)]
+    return padded(taps, abs(delay), abs(delay))[abs(delay) + delay :][: len(taps)]

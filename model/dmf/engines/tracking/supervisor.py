@@ -8,8 +8,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 from dmf.dsp.feedback import BLOCK
 from dmf.engines.tracking.draft import Draft, Render
+from dmf.engines.tracking.equaliser import resized
 from dmf.engines.tracking.finder import CLOCK_DOUBT, LEAST_SLACK, Finder
-from dmf.engines.tracking.follower import FIT_BLOCKS, Follower
+from dmf.engines.tracking.follower import LONG_FIT_BLOCKS, Follower
 from dmf.engines.tracking.frame_sync import FrameSync, NewLock
 from dmf.engines.tracking.kernel import Steering
 from dmf.engines.tracking.lock import Acquirer
@@ -21,18 +22,20 @@ from dmf.receive.engine import Job
 _HELD_FRAMES = 2.25  # so that rows can wait for the second preamble after them
 _FEWEST_HELD_ROWS = 4 * LONGEST_STEP
 _MOST_HELD_SAMPLES = 1 << 25
-_KEPT_ROWS = (FIT_BLOCKS + 8) * BLOCK  # of samples before the settled rows: a refit's, and room to settle in
+_KEPT_ROWS = (
+    LONG_FIT_BLOCKS + 8
+) * BLOCK  # of samples before the settled rows: a refit's, and room to settle in
 
 
-def run(job: Job, acquirer: Acquirer, render: Render | None = None) -> Waiting[None]:
-    """An `Engine`, given how to lock at a preamble. `render` replaces the tracker's symbols by others."""
+def run(job: Job, acquirer: Acquirer, render: Render) -> Waiting[None]:
+    """An `Engine`, given how to lock at a preamble. `render` may replace the tracker's symbols."""
     finder, draft = Finder(job, acquirer, _held_rows(job)), Draft(job.timeline, render)
     lock, origin = yield from finder.first_lock()
     job.status.start_sample = origin + lock.position - lock.site.near
     periods = (lock.site.near - origin) / lock.period
     first = Follower.at_preamble(lock, job.timeline.place(periods, LEAST_SLACK + CLOCK_DOUBT * periods))
     with ThreadPoolExecutor(1) as helper:
-        yield from _Supervisor(job, draft, FrameSync(job, draft, finder, first), helper, bool(render)).run()
+        yield from _Supervisor(job, draft, FrameSync(job, draft, finder, first), helper).run()
 
 
 def _held_rows(job: Job) -> int:
@@ -43,16 +46,8 @@ def _held_rows(job: Job) -> int:
 
 
 class _Supervisor:
-    def __init__(
-        self, job: Job, draft: Draft, sync: FrameSync, helper: ThreadPoolExecutor, has_render: bool
-    ) -> None:
-        self._job, self._draft, self._sync, self._helper, self._has_render = (
-            job,
-            draft,
-            sync,
-            helper,
-            has_render,
-        )
+    def __init__(self, job: Job, draft: Draft, sync: FrameSync, helper: ThreadPoolExecutor) -> None:
+        self._job, self._draft, self._sync, self._helper = job, draft, sync, helper
         self._margin = lookaround(job.link)
 
     def run(self) -> Waiting[None]:
@@ -148,14 +143,13 @@ class _Supervisor:
         if overdue > draft.settled:
             self._sync.give_up_before(overdue)
             draft.settle(overdue)
-        if self._has_render:  # it needs the samples. Otherwise this waits, to overlap with the next run
-            draft.commit()
-        self._job.buffer.release(self._sync.sample_at(draft.settled - _KEPT_ROWS) - self._margin)
+        # Settled rows go to the timeline during the next run, and their samples are kept until then.
+        self._job.buffer.release(self._sync.sample_at(self._job.timeline.rows - _KEPT_ROWS) - self._margin)
 
     def _report(self, follower: Follower) -> None:
         status, lock, equaliser = self._job.status, follower.lock, follower.tracker.equaliser
         status.taps, status.feedback_taps, status.image_feedback_taps = (
-            equaliser.taps,
+            resized(equaliser.taps, lock.site.link.tap_count),
             equaliser.feedback,
             equaliser.image,
         )

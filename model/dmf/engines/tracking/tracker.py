@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from dmf.dsp.arrays import ComplexArray, RealArray, read_only
+from dmf.dsp.arrays import ComplexArray, RealArray, padded, read_only
 from dmf.dsp.feedback import BLOCK, SQUARE_LAGS
 from dmf.dsp.loops import LOOP, YOUNGEST_AGE
 from dmf.engines.tracking.equaliser import Equaliser
@@ -37,24 +37,27 @@ _JOINT_BLOCKS = 64  # that are copied where two chunks of samples meet
 
 @dataclass(frozen=True)
 class Trace:
-    """Whole blocks of slicer input, shape (blocks * BLOCK,), and a row of `kernel.LOG` for each."""
+    """Whole blocks of slicer input and decisions, shape (blocks * BLOCK,), and a `kernel.LOG` of each."""
 
     symbols: ComplexArray
+    decided: ComplexArray
     log: np.ndarray
 
     @classmethod
     def empty(cls, blocks: int = 0) -> "Trace":
-        return cls(np.empty(blocks * BLOCK, np.complex64), np.empty(blocks, LOG))
+        symbols = np.empty(blocks * BLOCK, np.complex64)
+        return cls(symbols, np.empty_like(symbols), np.empty(blocks, LOG))
 
     def __len__(self) -> int:
         return len(self.log)
 
     def __getitem__(self, blocks: slice) -> "Trace":
         first, stop, _ = blocks.indices(len(self))
-        return Trace(self.symbols[first * BLOCK : stop * BLOCK], self.log[first:stop])
+        rows = slice(first * BLOCK, stop * BLOCK)
+        return Trace(self.symbols[rows], self.decided[rows], self.log[first:stop])
 
     def __add__(self, later: "Trace") -> "Trace":
-        return Trace(np.concatenate([self.symbols, later.symbols]), np.concatenate([self.log, later.log]))
+        return Trace(*map(np.concatenate, zip(vars(self).values(), vars(later).values(), strict=True)))
 
 
 class Tracker:
@@ -65,7 +68,7 @@ class Tracker:
         site = lock.site
         self.lock, self.limits, self._slicer = lock, Limits(), link_slicer(site.link)
         self._states, self._loops = np.zeros(1, STATE), np.zeros(2, LOOP)
-        self._recent = np.zeros((2, max(lock.equaliser.lags, SQUARE_LAGS) + LOOK_BACK + BLOCK), np.complex64)
+        self._recent = np.zeros((2, max(lock.equaliser.lags, LOOK_BACK) + BLOCK), np.complex64)
         self._set(position=lock.position, period=lock.period, mean=site.mean)
         self._set(gain=abs(lock.gain) / site.rms, phase=-float(np.angle(lock.gain)))
         self.expect(lock.error, power or lock.equaliser.forward_power + lock.error)
@@ -81,9 +84,7 @@ class Tracker:
         lock, (link, convention) = self.lock, (self.lock.site.link, self.lock.site.convention)
         taps = equaliser.taps if lock.low_pass is None else np.convolve(equaliser.taps, lock.low_pass)
         bank, lead = tap_bank(link, taps)
-        feedback = np.zeros((2, max(equaliser.lags, SQUARE_LAGS)), np.complex64)
-        feedback[0, : equaliser.lags] = equaliser.feedback + equaliser.image
-        feedback[1, : equaliser.lags] = 1j * (equaliser.feedback - equaliser.image)
+        feedback = padded(equaliser.by_axis, 0, max(SQUARE_LAGS - equaliser.lags, 0))
         moment = fourth_moment(link)
         self.equaliser, self._setup = (
             equaliser,
@@ -158,7 +159,7 @@ class Tracker:
         It is the longer, since this thread first calls `meanwhile`.
         """
         trace, half = Trace.empty(blocks), blocks * 7 // 16
-        ahead = self.fork(stop_error=np.inf, burst_error=np.inf)  # its first feedback is wrong
+        ahead = self.fork(stop_error=np.inf)  # its first feedback is wrong
         ahead.set_period(period)
         ahead.skip((half - _SETTLING_BLOCKS) * BLOCK)
         error, limits = self["usual_error"], self.limits
@@ -187,27 +188,30 @@ class Tracker:
 
     def _fill(self, trace: Trace, told: ComplexArray) -> int:
         """Works through the buffer's chunks where they lie. Only the few blocks across a joint are copied."""
+        told = told.astype(np.complex64)
         buffer, done, end = self.lock.site.buffer, 0, self.span(len(trace))[1]
         while True:
             start, across_joint = self.span(_JOINT_BLOCKS)
             samples = buffer.stored(start, min(end, max(buffer.chunk_end(start), across_joint)), self["mean"])
-            count, ran_out = run_blocks(
+            reached, ran_out = run_blocks(
                 _only_if(samples, np.int16),
                 _only_if(samples, np.float32),
                 start,
                 self._setup,
                 self.limits,
                 self._slicer,
-                told[done * BLOCK :].astype(np.complex64),
+                told,
                 self._states,
                 self._loops,
                 self._recent,
-                trace.symbols[done * BLOCK :],
-                trace.log[done:],
+                trace.symbols,
+                trace.decided,
+                trace.log,
+                done,
             )
-            done += count
-            if not (ran_out and count):
-                return done
+            if not ran_out or reached == done:
+                return reached
+            done = reached
 
 
 def _only_if(samples: RealArray, kind: type) -> RealArray:

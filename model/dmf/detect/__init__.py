@@ -1,0 +1,1 @@
+"""From an equaliser's output to bits: sequence detection, soft bits and cancelling distortion."""
