@@ -1,5 +1,6 @@
 """Other projects doing the same jobs. One that times itself gives None if it is not installed."""
 
+import itertools
 import os
 import subprocess
 import sys
@@ -8,10 +9,18 @@ from importlib.util import find_spec
 import numpy as np
 from scipy import fft, signal
 
+import dmf
 from benchmarks.timing import best_seconds
+from benchmarks.trials import Trial
 from dmf.dsp.arrays import ComplexArray, FloatArray, RealArray
+from dmf.dsp.fir import filter_pair
 from dmf.link.config import LinkConfig
 from dmf.link.filters import low_pass_taps
+from dmf.link.pulse import matched_taps
+from dmf.link.qam import constellation
+from dmf.link.slicer import nearest_points
+from dmf.measure.quality import evm_percent
+from dmf.receive.reception import Reception
 
 # GNU Radio is not on PyPI, so it runs in the Python that has it. The figure is what one more filter
 # adds to a graph, which leaves out the source.
@@ -57,6 +66,51 @@ def opticommpy_dfe(symbols: ComplexArray, qam: int) -> float | None:
     vars(settings).update(nTapsFF=8, nTapsFB=6, M=qam, constType="qam", nTrain=64, trainingMode="fulltime")
     symbols = symbols.astype(np.complex64)
     return best_seconds(lambda: dfe(symbols, symbols, settings))
+
+
+def opticommpy_mlse(result: Reception) -> float | None:
+    """Seconds for each symbol, of its Viterbi search alone, with no soft output.
+
+    It gets the pair's output with all but the first two feedback taps already taken off, or the first one
+    above 16-QAM: its work grows as the order to the power of one more than that.
+    """
+    if not find_spec("optic"):
+        return None
+    from optic.comm.modulation import mlse
+
+    response = np.r_[1, result.feedback_taps[: 2 if result.link.qam <= 16 else 1]]
+    decided = nearest_points(result.link, result.symbols)
+    heard = result.symbols + np.convolve(decided, response)[: len(decided)] - decided
+    return best_seconds(lambda: mlse(heard, response, constellation(result.link).copy())) / len(heard)
+
+
+def opticommpy_volterra(trial: Trial) -> float | None:
+    """Its least EVM over a grid of settings, on the CMF's output at two samples a symbol.
+
+    It is told the first half of the frame, goes over that five times, and is scored on the second half.
+    """
+    if not find_spec("optic"):
+        return None
+    from optic.dsp.equalization import volterra
+    from optic.utils import parameters
+
+    link, sent, half = trial.link, trial.sent.astype(np.complex64), len(trial.sent) // 2
+    start = round(dmf.Receiver(link, "cmf").receive(trial.capture, sent).start_sample)
+    samples = trial.capture[start:] - trial.capture.mean()
+    heard = filter_pair(samples, matched_taps(link), link.samples_per_symbol // 2)[: 2 * len(sent)]
+    evms = []
+    for taps, order, step in itertools.product(
+        ((15, 3, 1), (21, 7, 3), (31, 9, 5)), (2, 3), (3e-3, 0.01, 0.03, 0.1)
+    ):
+        settings = parameters()
+        vars(settings).update(
+            zip(("n1Taps", "n2Taps", "n3Taps"), taps, strict=True), order=order, mu=step, SpS=2
+        )
+        vars(settings).update(M=link.qam, constType="qam", prec=np.complex64, nTrain=half, preconvIters=5)
+        settings.trainingMode = "fulltime"
+        with np.errstate(all="ignore"):
+            evms.append(evm_percent(volterra(heard, sent, settings)[0][half : len(sent)], sent[half:]))
+    return float(np.nanmin(evms))
 
 
 def scipy_pair(taps: ComplexArray, samples: FloatArray, stride: int) -> list[FloatArray]:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks import core, evidence
+from benchmarks import core, detection, evidence
 from benchmarks.ablations import ablations
 from benchmarks.tables import markdown_lines
 from benchmarks.upsets import upset_mixes
@@ -15,6 +15,10 @@ TABLES = {
     "band-limits": evidence.band_limits,
     "unseen-channels": evidence.unseen_channels,
     "long-runs": evidence.long_runs,
+    "sensitivity": detection.sensitivity,
+    "gmi": detection.gmi,
+    "distortion": detection.distortion,
+    "linear-links": detection.linear_links,
     "upsets": upset_mixes,
     "refusals": evidence.refusals,
     "paper-fixed": core.paper_fixed,

@@ -14,16 +14,20 @@ import dmf
 from benchmarks import peers
 from benchmarks.tables import Row, markdown_lines
 from benchmarks.timing import best_seconds, command_seconds, cores, once
+from benchmarks.trials import DISTORTED
 from dmf.dsp.arrays import IntArray, RealArray
 from dmf.dsp.fir import filter_pair
 from dmf.files.models import packaged_model
+from dmf.files.samples import Capture
 from dmf.golden.core.receiver import Core
 from dmf.golden.core.settings import Settings
+from dmf.link.decoded import Decoded
 from dmf.link.filters import clean
 from dmf.link.playback import Playback
 from dmf.link.pulse import matched_taps
 from dmf.network.features import extract_features
 from dmf.network.inference import predict
+from dmf.receive.playing import RowSink
 
 LINK = dmf.LinkConfig(qam=16)
 STEP = LINK.samples_per_symbol
@@ -40,7 +44,8 @@ def rate_row(
     job: str, count: int, unit: str, ours: float, peer: str = "", theirs: float | None = None
 ) -> Row:
     def rate(seconds: float) -> str:
-        return f"{count / seconds / 1e6:,.{0 if count / seconds > 1e8 else 1}f} {unit}"
+        millions = count / seconds / 1e6
+        return f"{millions:,.{0 if millions > 100 else 1 if millions > 0.5 else 3}f} {unit}"
 
     other = f"{peer}: {rate(theirs) if theirs else 'not installed'}" if peer else ""
     return row(job, rate(ours), other, theirs and theirs / ours)
@@ -82,10 +87,12 @@ def receiver(_: Path) -> Iterator[Row]:
     yield row("Default receiver, search and lock on one frame", f"{1e3 * seconds:.0f} ms")
 
 
-def steady_seconds(decoder: dmf.Receiver, samples: RealArray, rate_hz: float | None = None) -> float:
+def steady_seconds(
+    decoder: dmf.Receiver, samples: RealArray, rate_hz: float | None = None, sink: RowSink = id
+) -> float:
     """What a capture takes beyond its first fifth, which holds the search and the first lock."""
     whole, first = (
-        best_seconds(partial(decoder.receive, part, None, rate_hz, sink=len), 3)
+        best_seconds(partial(decoder.outcomes, Capture(part, rate_hz), {0: None}, sinks={0: sink}), 3)
         for part in (samples, samples[: len(samples) // 5])
     )
     return whole - first
@@ -97,7 +104,7 @@ def harder(_: Path) -> Iterator[Row]:
         "Default receiver, float32 samples": ("dmf", LINK, 28, 500, None),
         "Default receiver, float32 samples at 2.5 GS/s": ("dmf", LINK, 28, 250, 2.5e9),
         "Default receiver, 32-QAM": ("dmf", LINK.with_qam(32), 32, 500, None),
-        "Default receiver, a closed eye": ("dmf", LINK.with_qam(4), 9, 100, None),
+        "Default receiver, a closed eye": ("dmf", LINK.with_qam(4), 6, 300, None),
         "`lms`": ("lms", LINK, 28, 100, None),
         "`rls`": ("rls", LINK, 28, 100, None),
     }
@@ -107,6 +114,39 @@ def harder(_: Path) -> Iterator[Row]:
         with cores(2):
             seconds = steady_seconds(dmf.Receiver(link, kind), samples, rate_hz)
         yield rate_row(job, frames * link.frame_symbols * 4 // 5, "Msym/s", seconds)
+
+
+def limit(_: Path) -> Iterator[Row]:
+    """The steady state at a BER near 3e-3, with every bit's LLR, on two cores."""
+    for qam, cutoff, esn0_db in ((4, 0.5, 15), (16, 0.6, 18.6), (16, 0.5, 23), (64, 0.5, 29.5)):
+        link, frames = LINK.with_qam(qam), 150
+        samples = Playback(
+            dmf.Simulator(link, dmf.band_limit(link, cutoff), esn0_db, clock_ppm=20), frames
+        ).read()
+        decoder, count = dmf.Receiver(link), frames * link.frame_symbols * 4 // 5
+        with cores(2):
+            seconds = steady_seconds(decoder, samples, sink=Decoded.llrs)
+            theirs = peers.opticommpy_mlse(decoder.receive(samples[: len(samples) // 50]))
+        job = f"At the FEC limit, to LLRs: {qam}-QAM, cutoff {cutoff}"
+        yield rate_row(job, count, "Msym/s", seconds, "OptiCommPy's MLSE alone", theirs and theirs * count)
+
+
+def distorted(folder: Path) -> Iterator[Row]:
+    for name in ("LED, drive 0.5", "Laser, drive 0.45, cutoff 0.6"):
+        optics, cutoff, qam, esn0_db = DISTORTED[name]
+        link, frames = LINK.with_qam(qam), 100
+        channel = dmf.band_limit(link, cutoff) if cutoff else np.ones(1)
+        simulator = dmf.Simulator(link, channel, esn0_db, clock_ppm=20, optics=optics)
+        samples = Playback(simulator, frames).read()
+        with cores(2):
+            seconds = steady_seconds(dmf.Receiver(link), samples)
+        job = f"Cancelling distortion: {name}, {qam}-QAM"
+        yield rate_row(job, frames * link.frame_symbols * 4 // 5, "Msym/s", seconds)
+        np.save(folder / "frame.npy", Playback(simulator).read())
+        yield row(
+            "`dmf receive`, one frame of that",
+            f"{command_seconds('receive', folder / 'frame.npy', '--qam', qam):.2f} s",
+        )
 
 
 def features(_: Path) -> Iterator[Row]:
@@ -193,7 +233,8 @@ def training(folder: Path) -> Iterator[Row]:
 
 
 JOBS = {
-    job.__name__: job for job in (pair, receiver, harder, features, golden, commands, large, csv, training)
+    job.__name__: job
+    for job in (pair, receiver, harder, limit, distorted, features, golden, commands, large, csv, training)
 }
 
 if __name__ == "__main__":

@@ -37,7 +37,7 @@ def _checks(
             row = rng.integers(1, FRAMES - 1) * FRAME + rng.integers(-100, 100)
         allowed += _SLACK * upset(wave, row, rng)
     result = dmf.Receiver(dmf.LinkConfig(qam=qam), kind).receive(PAPER.noisy(wave, esn0_db, rng), loop.frame)
-    shares = upsets.wrong_shares(result.symbols[: FRAMES * FRAME], loop.sent, qam)
+    shares = upsets.wrong_bits(result, loop.sent[: FRAMES * FRAME], qam)
     shares = shares[np.arange(len(shares)) % FRAME >= result.known.train]
     return {
         "Rows in place": list(result.frame_starts[:FRAMES]) == list(range(0, FRAMES * FRAME, FRAME)),

@@ -18,7 +18,9 @@ def evidence():
 
 def test_the_page_needs_no_other_file_and_shows_what_was_measured(evidence):
     page = render(evidence)
-    assert page.count('src="data:image/svg+xml') == 7
+    assert page.count('src="data:image/svg+xml') == 9
+    assert 14 < evidence.sensitivities["dmf"] < evidence.sensitivities["rls"] - 1
+    assert f"<b>{evidence.sensitivities['dmf']:.1f} dB</b>" in page
     assert not re.search(r'(src|href)="(?!data:|#)|\bnan\b', page)
     for row in evidence.rows["quotes"]:
         assert f"<td>{row['evm_percent']:.1f}</td>" in page

@@ -17,7 +17,12 @@ PALETTE = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#7
 GREY, INK = "#8a9099", "#1c2128"
 _IN_PALETTE_ORDER = ("dmf", "paper", "rls", "lms", "dmf-fixed", "dmf-blind", "paper-fixed", "cmf-fixed")
 RECEIVER_COLOURS = dict(zip(_IN_PALETTE_ORDER, PALETTE, strict=True))
-RECEIVER_COLOURS |= {"cmf": "#6f7782", "oracle-linear": "#555b63", "oracle-feedback": INK}
+RECEIVER_COLOURS |= {
+    "volterra": "#a23b72",
+    "cmf": "#6f7782",
+    "oracle-linear": "#555b63",
+    "oracle-feedback": INK,
+}
 _STYLE: dict[Any, Any] = {
     "axes.edgecolor": GREY,
     "axes.grid": True,

@@ -14,6 +14,7 @@ from dmf.link.channels import PAPER_CUTOFFS, band_limit
 from dmf.link.config import LinkConfig
 from dmf.link.errors import DmfError
 from dmf.link.optical import esn0_db_at
+from dmf.link.optics import SOURCES, Optics
 from dmf.link.playback import Playback
 from dmf.link.simulator import Simulator
 from dmf.network.model import Model
@@ -23,6 +24,7 @@ from dmf.report import quoted
 from dmf.sweep.convergence import learning_curves
 from dmf.sweep.rows import Scorer
 from dmf.sweep.runner import run_sweep
+from dmf.sweep.sensitivity import sensitivity_db
 from dmf.sweep.trials import Simulated, grid
 from dmf.sweep.workers import in_workers
 
@@ -32,6 +34,11 @@ SHOWN = ("cmf", "paper", "dmf")
 WITH_FIXED = ("paper", "paper-fixed", "dmf", "dmf-fixed")
 USUAL_ESN0_DB = 25.0
 BER_CUTOFF = 0.55
+LIMIT_CUTOFF = 0.5
+AT_THE_LIMIT = ("paper", "rls", "oracle-feedback", "dmf")
+LIMIT_ESN0S_DB = {4: (10, 18), 16: (18, 26), 64: (25, 33)}  # the first and the last, for each order
+DRIVEN = ("rls", "volterra", "dmf")
+DRIVE_ESN0S_DB = {"led": 30.0, "laser": 22.0}
 FRAME_SYMBOLS = 10_000
 
 
@@ -43,9 +50,13 @@ class Plan:
     esn0s_db: Sequence[float] = (10, 12, 14, 16, 18, 20, 22, 24)
     counts: Sequence[int] = (128, 256, 512, 1024, 2048, 4096, 8192)
     seeds: Sequence[int] = (0, 1, 2)
+    limit_points: int = 9
+    limit_frames: int = 5
+    sensitivity_frames: int = 30
+    drives: Sequence[float] = (0.1, 0.2, 0.3, 0.4, 0.5, 0.65, 0.8, 1.0, 1.2)
 
 
-QUICK = Plan((-15, 0), (14, 20), (256, 4096), (0,))
+QUICK = Plan((-15, 0), (14, 20), (256, 4096), (0,), 2, 1, 2, (0.2, 0.8))
 
 
 @dataclass(frozen=True)
@@ -64,6 +75,7 @@ class Evidence:
     cases: list[Case]
     rows: dict[str, list[Row]] = field(default_factory=dict)  # by experiment
     learning: dict[str, dict[str, list[float]]] = field(default_factory=dict)  # by case and receiver
+    sensitivities: dict[str, float | None] = field(default_factory=dict)  # dB, for 4-QAM at LIMIT_CUTOFF
     examples: list[tuple[Case, dict[str, Reception | None]]] = field(default_factory=list)
 
 
@@ -86,6 +98,11 @@ def gather(
     by_case = [
         Simulated({"case": c.name}, replace(c.simulator, seed=seed)) for c in cases for seed in plan.seeds
     ]
+    near_limit = [
+        {"cutoff": LIMIT_CUTOFF, "qam": qam, "esn0_db": esn0_db}
+        for qam, ends in LIMIT_ESN0S_DB.items()
+        for esn0_db in np.linspace(*ends, plan.limit_points).tolist()
+    ]
     has_integers = all(model.integer for model in models.values())
     experiments = {
         "figure 4": (
@@ -101,11 +118,23 @@ def gather(
             limited(grid({"cutoff": [BER_CUTOFF], "esn0_db": plan.esn0s_db, "seed": plan.seeds})),
             Scorer(COMPARED, models),
         ),
+        "limit": (
+            [replace(trial, frames=plan.limit_frames) for trial in limited(near_limit)],
+            Scorer(AT_THE_LIMIT, models),
+        ),
+        "drive": (
+            list(map(partial(_driven, link), grid({"source": SOURCES, "drive": plan.drives}))),
+            Scorer(DRIVEN, models),
+        ),
         "fixed point": (limited(grid({"cutoff": PAPER_CUTOFFS})) * has_integers, Scorer(WITH_FIXED, models)),
     }
     for name, (trials, scorer) in experiments.items():
         announce(name)
         evidence.rows[name] = run_sweep(trials, scorer, jobs or -1)
+    announce("sensitivity")
+    tightest = Simulator(link, band_limit(link, LIMIT_CUTOFF))
+    searches = [(tightest, Scorer((name,), models), plan.sensitivity_frames) for name in AT_THE_LIMIT]
+    evidence.sensitivities = dict(in_workers(_sensitivity, searches, jobs))
     announce("convergence")
     evidence.learning = dict(
         in_workers(_learning, [(case, Scorer(PRACTICAL, models), plan) for case in cases], jobs)
@@ -125,6 +154,17 @@ def _band_limited(link: LinkConfig, points: list[Row]) -> list[Simulated]:
         simulator = Simulator(link.with_qam(point.get("qam", 4)), channel, esn0_db, seed=point.get("seed", 0))
         trials.append(Simulated(point, simulator))
     return trials
+
+
+def _driven(link: LinkConfig, point: Row) -> Simulated:
+    optics = Optics(source=point["source"], drive=point["drive"])
+    return Simulated(
+        point, Simulator(link.with_qam(16), esn0_db=DRIVE_ESN0S_DB[point["source"]], optics=optics)
+    )
+
+
+def _sensitivity(simulator: Simulator, scorer: Scorer, frames: int) -> tuple[str, float | None]:
+    return scorer.receivers[0], sensitivity_db(simulator, scorer, frames)
 
 
 def _cases(link: LinkConfig) -> list[Case]:

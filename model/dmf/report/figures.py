@@ -10,17 +10,18 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from dmf.files.results import Row
-from dmf.link.channels import PAPER_CUTOFFS
+from dmf.link.channels import PAPER_CUTOFFS, band_limit
 from dmf.link.config import LinkConfig
 from dmf.link.fec import Fec
 from dmf.link.playback import Playback
 from dmf.link.pulse import matched_taps
+from dmf.measure.bounds import matched_filter_bers
 from dmf.measure.levels import spectrum_db
 from dmf.plots import signals, sweeps
 from dmf.plots.style import GREY, INK, PALETTE, RECEIVER_COLOURS, styled
 from dmf.plots.sweeps import AXIS_LABELS
 from dmf.report import quoted
-from dmf.report.evidence import BER_CUTOFF, SHOWN, USUAL_ESN0_DB, Evidence
+from dmf.report.evidence import BER_CUTOFF, LIMIT_CUTOFF, LIMIT_ESN0S_DB, SHOWN, USUAL_ESN0_DB, Evidence
 from dmf.sweep.convergence import CONVERGED
 from dmf.sweep.pooling import Pooled, grouped, pool
 
@@ -34,6 +35,7 @@ _STYLES: dict[str, dict[str, Any]] = {
     "dmf": {"marker": "o", "zorder": 3},
     "lms": {"marker": "^"},
     "rls": {"marker": "D"},
+    "volterra": {"marker": "P", "ms": 5},
 }
 
 
@@ -146,6 +148,36 @@ def all_receivers(evidence: Evidence) -> Figure:
     _draw_receivers(ber, evidence.rows["bit errors"], "esn0_db", sweeps.draw_ber)
     ber.set(title=f"4-QAM at cutoff {BER_CUTOFF}", xlabel=AXIS_LABELS["esn0_db"])
     _add_key(figure, evidence.rows["bit errors"], sweeps.draw_fec_limit(ber, Fec()), with_ber=True)
+    return figure
+
+
+@styled
+def at_the_limit(evidence: Evidence) -> Figure:
+    figure, rows = Figure(figsize=(_WIDTH_INCHES, 3.9)), evidence.rows["limit"]
+    for axes, ((qam,), own) in zip(
+        figure.subplots(1, 3, sharey=True), grouped(rows, ["qam"]).items(), strict=True
+    ):
+        link, (first, last) = evidence.link.with_qam(qam), LIMIT_ESN0S_DB[qam]
+        esn0s_db = np.linspace(first - 3, last, 50)
+        (bound,) = axes.plot(
+            esn0s_db, matched_filter_bers(link, band_limit(link, LIMIT_CUTOFF), esn0s_db), color=GREY
+        )
+        _draw_receivers(axes, own, "esn0_db", sweeps.draw_ber)
+        limit = sweeps.draw_fec_limit(axes, Fec())
+        axes.set(title=f"{qam}-QAM", xlabel=AXIS_LABELS["esn0_db"], ylim=(5e-6, 0.5))
+        axes.label_outer()
+    _add_key(figure, rows, {"matched-filter bound": bound} | limit, with_ber=True)
+    return figure
+
+
+@styled
+def against_drive(evidence: Evidence) -> Figure:
+    figure, rows = Figure(figsize=(_WIDTH_INCHES, 3.7)), evidence.rows["drive"]
+    for axes, ((source,), own) in zip(figure.subplots(1, 2), grouped(rows, ["source"]).items(), strict=True):
+        _draw_receivers(axes, own, "drive")
+        title = "An LED" if source == "led" else "A laser"
+        axes.set(title=title, xlabel=AXIS_LABELS["drive"], ylabel="EVM (%)", ylim=(0, 25))
+    _add_key(figure, rows, {})
     return figure
 
 

@@ -8,7 +8,10 @@ import jinja2
 from matplotlib.figure import Figure
 
 from dmf.engines.cost import multiplies_per_symbol
+from dmf.link.channels import band_limit
 from dmf.link.config import LinkConfig
+from dmf.link.fec import Fec
+from dmf.measure.bounds import matched_filter_esn0_db
 from dmf.plots.style import styled
 from dmf.report import evidence as experiments
 from dmf.report import figures, quoted
@@ -16,6 +19,7 @@ from dmf.report.evidence import Evidence
 from dmf.report.findings import AS_WELL, Findings
 from dmf.sweep import convergence
 from dmf.sweep.pooling import grouped, pool
+from dmf.sweep.sensitivity import HIGHEST_DB
 
 
 def render(evidence: Evidence) -> str:
@@ -38,6 +42,9 @@ def render(evidence: Evidence) -> str:
         findings=findings,
         multiplies=multiplies,
         tightest={name: pool(rows).evm_percent for (name,), rows in grouped(tightest, ["receiver"]).items()},
+        fec=Fec(),
+        bound_db=matched_filter_esn0_db(link, band_limit(link, experiments.LIMIT_CUTOFF), Fec.limit),
+        highest_db=HIGHEST_DB,
         fixed_changes=figures.fixed_point_changes(fixed_rows) if fixed_rows else None,
         picture=lambda name: _picture(getattr(figures, name)(evidence)),
         experiments=experiments,
