@@ -3,8 +3,8 @@ import pytest
 from scipy import signal
 
 import dmf
-from dmf.files import lines as lines_module
 from dmf.files.recordings import write_sigmf
+from dmf.files.table import values as values_module
 from tests.bench import DAQ3_HZ, paper_capture
 from tests.files import layouts
 from tests.files.layouts import LAYOUTS, rows, times
@@ -23,13 +23,23 @@ def plain(volts=VOLTS, rate=2.5e9):
     return "Time (s),CH1 (V)\n" + rows("{:.6e},{:.5f}", times(volts, rate), volts)
 
 
-@pytest.mark.parametrize("count", [400, 70_000])
+@pytest.fixture(autouse=True)
+def small_files_go_the_fast_way(monkeypatch):
+    monkeypatch.setattr(values_module, "_WORTH_PANDAS_BYTES", 100_000)
+    monkeypatch.setattr(values_module, "_BLOCK_BYTES", 200_000)
+
+
+@pytest.mark.parametrize("count", [400, 30_000])
 @pytest.mark.parametrize("layout", LAYOUTS, ids=lambda layout: layout.__name__)
 def test_each_layout_gives_its_rate_length_and_samples(tmp_path, layout, count):
     channel, channels, states_rate = LAYOUTS[layout]
     volts = np.random.default_rng(count).normal(0, 0.2, count)
     capture = read(tmp_path, layout(volts, 2.5e9))
-    assert (capture.length, capture.channels, capture.notes) == (count, channels, [])
+    assert (capture.length, capture.channels, len(capture.notes)) == (
+        count,
+        channels,
+        "empty_rows" in layout.__name__,
+    )
     assert capture.rate_hz == (2.5e9 if states_rate else None)
     samples = capture.read(channel)
     np.testing.assert_allclose(samples / samples.std() * volts.std(), volts, atol=1e-3)
@@ -171,7 +181,7 @@ def test_a_spoilt_value_in_a_bare_column_is_no_title_or_blank_row(tmp_path, coun
 @pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 def test_lines_are_counted_across_blocks_with_any_ending(tmp_path, monkeypatch, ending, encoding):
-    monkeypatch.setattr(lines_module, "_BLOCK_BYTES", 1009)
+    monkeypatch.setattr(values_module, "_BLOCK_BYTES", 10_007)
     text = plain(np.resize(VOLTS, 30_000)).replace("\n", ending)
     assert read(tmp_path, text.rstrip(), encoding).length == 30_000
     with pytest.raises(dmf.DmfError, match="line 30002, has 'x'"):
@@ -180,3 +190,13 @@ def test_lines_are_counted_across_blocks_with_any_ending(tmp_path, monkeypatch, 
 
 def test_a_quoted_blank_row_may_part_a_title_from_a_bare_column(tmp_path):
     np.testing.assert_allclose(read(tmp_path, 'Friday\n""\n' + rows("{}", VOLTS)).read(), VOLTS, atol=1e-7)
+
+
+def test_rows_with_no_samples_are_dropped_at_the_ends_only_and_with_a_note(tmp_path, monkeypatch):
+    monkeypatch.setattr(values_module, "_BLOCK_BYTES", 1009)
+    cells = [*[""] * 1500, *np.resize(VOLTS, 8000), *[""] * 500]
+    capture = read(tmp_path, "time,ch1\n" + rows("{:.6e},{}", times(cells, 1e9), cells))
+    np.testing.assert_allclose(capture.read(), cells[1500:-500], atol=1e-7)
+    assert "2,000 row(s)" in capture.notes[0]
+    with pytest.raises(dmf.DmfError, match="line 9502, has an empty"):
+        read(tmp_path, "time,ch1\n" + rows("{:.6e},{}", times([*cells, 1], 1e9), [*cells, 1]))

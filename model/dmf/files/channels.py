@@ -1,118 +1,126 @@
-"""Measured channels: Touchstone files and lists of taps."""
+"""Measured channels: Touchstone files, tables of gain against frequency, and lists of taps."""
 
 import math
 import re
 import warnings
+from collections.abc import Callable
 from io import StringIO
 from pathlib import Path
 
 import numpy as np
 
-from dmf.dsp.arrays import ComplexArray, FloatArray
-from dmf.files.rates import stated_rate_hz
+from dmf.dsp.arrays import FloatArray, RealArray
+from dmf.files.rates import FREQUENCY_TITLE, stated_rate_hz, unit_hertz
 from dmf.files.text import PathLike, damage_reported, read_text
-from dmf.files.times import TimeAxis
-from dmf.files.vectors import read_vectors
+from dmf.files.times import time_axis
+from dmf.files.vectors import Vectors, read_vectors
 from dmf.link.config import LinkConfig
 from dmf.link.errors import DmfError
+from dmf.link.response import Response, is_like_decibels
 
 MAX_CHANNEL_TAPS = 65_536
 MAX_TOUCHSTONE_BYTES = 100_000_000
-_GRID = 1 << 16
-_IGNORED_ENERGY = 1e-7
+_SURELY_HZ = 1e7  # a frequency this high is in no larger unit
+_SURELY_DB = -3  # a gain this far below 0 is no linear gain or real part
+_WITHOUT_PHASE = ("dB", "linear")
+_FORMS = (*_WITHOUT_PHASE, "dB and phase", "linear and phase", "imaginary and real", "complex")
+_TITLES = "Title the columns as in: Frequency (MHz),Gain (dB),Phase (deg). The phase may be left out."
+_PARTS = {  # what a title says that its column holds; the first that fits wins
+    "phase": r"(?<![a-z])(pha|ang|deg|rad|arg)|\N{DEGREE SIGN}",
+    "dB": r"(?<![a-z])(?<!\b\d )(?<!\b\d\d )(?<!\b\d)db[mu]?[vw]?(?![a-z])|log ?mag",
+    "real": r"(?<![a-z])re(al)?(?![a-z])",
+    "imaginary": r"(?<![a-z])im(ag\w*)?(?![a-z])",
+    "linear": r"(?<![a-z])(lin|abs|mag|ampl|gain)",
+}
 
 
-def read_channel(path: PathLike, link: LinkConfig, cutoff_hz: float | None = None) -> FloatArray:
-    """The impulse response at the link's working rate.
+def read_channel(
+    path: PathLike, link: LinkConfig, cutoff_hz: float | None = None, say: Callable[[str], object] = len
+) -> FloatArray:
+    """The impulse response at the link's working rate. `say` is told how a table of frequencies was read.
 
     A Touchstone file gives its S21. Taps are at the rate that their file states, or else at the link's
     sample rate. `cutoff_hz` stretches the frequency axis so that the response is 3 dB down there.
     """
     if re.fullmatch(r"\.(s\d+p|ts)", Path(path).suffix.lower()):
-        frequencies_hz, response = _read_touchstone(Path(path))
-    else:
-        taps, rate_hz = _read_taps(path, link)
-        if cutoff_hz is None and math.isclose(rate_hz, link.working_rate_hz, rel_tol=1e-4):
-            return taps
-        size = 16 * max(len(taps), 1024)
-        frequencies_hz, response = np.fft.rfftfreq(size, 1 / rate_hz), np.fft.rfft(taps, size)
-    if cutoff_hz is not None:
-        if not 0 < cutoff_hz < math.inf:
-            raise DmfError(f"the channel's cutoff is {cutoff_hz:g} Hz; it must be above 0.")
-        frequencies_hz = frequencies_hz * cutoff_hz / _half_power_hz(path, frequencies_hz, response)
-    low_hz, high_hz = link.band_edges_hz
-    if frequencies_hz[-1] < high_hz or np.searchsorted(frequencies_hz, high_hz) < 2:
-        raise DmfError(
-            f"{path} covers {frequencies_hz[0]:g} to {frequencies_hz[-1]:g} Hz"
-            f"{' once scaled' * (cutoff_hz is not None)}, but the band is {low_hz:g} to {high_hz:g} Hz. "
-            "Measure that band, or move the response with --channel-cutoff, in Hz."
-        )
-    return _impulse_response(frequencies_hz / link.working_rate_hz, response)
+        return _read_touchstone(Path(path)).taps(link, cutoff_hz)
+    vectors = read_vectors(path)
+    named = sorted(vectors.axes + vectors.columns, key=lambda pair: not FREQUENCY_TITLE.match(pair[0]))
+    if len(named) > 1 and (FREQUENCY_TITLE.match(named[0][0]) or named[0][1].real.max() >= _SURELY_HZ):
+        response, note = _table_response(path, named[:1] + vectors.columns)
+        say(note)
+        return response.taps(link, cutoff_hz)
+    taps, rate_hz = _taps(path, vectors, link)
+    if cutoff_hz is None and math.isclose(rate_hz, link.working_rate_hz, rel_tol=1e-4):
+        return taps
+    return Response.of_taps(str(path), taps, rate_hz).taps(link, cutoff_hz)
 
 
-def _read_touchstone(path: Path) -> tuple[FloatArray, ComplexArray]:
+def _read_touchstone(path: Path) -> Response:
     from skrf.io.touchstone import Touchstone
 
     stream = StringIO(read_text(path, MAX_TOUCHSTONE_BYTES))
     stream.name = path.name.lower()
     with damage_reported(path, "a Touchstone file"), warnings.catch_warnings(action="ignore"):
         frequencies_hz, scattering = Touchstone(stream).get_sparameter_arrays()
-    if scattering.shape[1:] != (2, 2) or len(frequencies_hz) < 2:
-        raise DmfError(
-            f"{path} must hold a two-port measurement at two frequencies or more: S21 is the channel."
-        )
-    response = scattering[:, 1, 0]
-    if not (np.isfinite(response).all() and response.any() and (np.diff(frequencies_hz) >= 0).all()):
-        raise DmfError(f"{path} needs rising frequencies and an S21 that is finite and not all zero.")
-    return frequencies_hz, response
+    if scattering.shape[1:] != (2, 2):
+        raise DmfError(f"{path} must hold a two-port measurement: S21 is the channel.")
+    return Response.measured(str(path), frequencies_hz, scattering[:, 1, 0])
 
 
-def _read_taps(path: PathLike, link: LinkConfig) -> tuple[FloatArray, float]:
-    vectors = read_vectors(path)
-    taps = vectors.columns[0][1]
-    is_spectrum = any(re.search(r"freq|hz", title, re.IGNORECASE) for title, _ in vectors.axes)
-    if len(vectors.columns) > 1 or np.iscomplexobj(taps) or is_spectrum or not taps.any():
-        raise DmfError(
-            f"{path} must hold one column of real taps, not all zero, with or without their times. "
-            "Save a frequency response as a Touchstone .s2p file."
-        )
-    if len(taps) > MAX_CHANNEL_TAPS:
+def _named_parts(named: list[tuple[str, RealArray]]) -> list[tuple[str, str, RealArray]]:
+    """The columns that describe the way through the channel, each with what it holds, or "" if unsure."""
+    through = [(title, values) for title, values in named if re.search("(?i)s_?21", title)]
+    parts = []
+    for title, values in through or named:
+        part = next((part for part, words in _PARTS.items() if re.search(words, title.lower())), "")
+        if np.iscomplexobj(values):
+            part = "complex"
+        elif part in ("", "linear") and values.min() < 0:
+            part = "dB" if values.min() < _SURELY_DB else ""
+        if not re.search(r"(?i)s_?(\d)\1", title) and (values.any() or part in ("dB", "imaginary")):
+            parts.append((part, title, values))
+    has_db = any(part == "dB" for part, *_ in parts)
+    return [column for column in parts if not (has_db and column[0] in ("linear", "real", "imaginary"))]
+
+
+def _table_response(path: PathLike, named: list[tuple[str, RealArray]]) -> tuple[Response, str]:
+    """From frequencies and the columns beside them, with a sentence on how they were read."""
+    (axis, frequencies), *others = named
+    if not (unit_hz := unit_hertz(axis) or float(frequencies.max() >= _SURELY_HZ)):
+        raise DmfError(f"{path} does not give the unit of its frequencies. {_TITLES}")
+    columns = _named_parts([pair for pair in others if not np.array_equal(pair[1], frequencies)])
+    if (form := " and ".join(sorted(part for part, *_ in columns))) not in _FORMS:
+        raise DmfError(f"{path} does not show which one column is the gain through the channel. {_TITLES}")
+    gains = np.ones(len(frequencies), complex)
+    for part, title, values in sorted(columns, key=lambda column: column[0] == "imaginary"):
+        if part == "dB":
+            level = -values if re.search("(?i)loss|atten", title) and values.mean() > 0 else values
+            gains *= 10 ** ((level - level.max() if re.search(r"(?i)db[^\W_\d]", title) else level) / 20)
+        elif part == "phase":
+            gains *= np.exp(1j * (values if re.search(r"(?i)(?<!g)rad", title) else np.radians(values)))
+        else:
+            gains = gains + 1j * values if part == "imaginary" else gains * values
+    has_phase = form not in _WITHOUT_PHASE
+    note = f"{path} gives the gain as {form}. The channel has {'that' if has_phase else 'minimum'} phase."
+    return Response.measured(str(path), unit_hz * frequencies.astype(float), gains, has_phase), note
+
+
+def _taps(path: PathLike, vectors: Vectors, link: LinkConfig) -> tuple[FloatArray, float]:
+    (title, taps), *others = vectors.columns
+    if others or np.iscomplexobj(taps) or not taps.any():
+        raise DmfError(f"{path} must hold one column of real taps, or a response by frequency. {_TITLES}")
+    if len(taps := taps.astype(float)) > MAX_CHANNEL_TAPS:
         raise DmfError(f"{path} holds {len(taps):,} taps; the limit is {MAX_CHANNEL_TAPS:,}.")
     rate_hz = stated_rate_hz(vectors.settings)
-    for title, times in vectors.axes:
-        axis = TimeAxis(title, lambda row: f"{path}, tap {row + 1:,},")
+    for axis_title, times in vectors.axes:
+        axis = time_axis(axis_title, lambda row: f"{path}, tap {row + 1:,},")
         axis.add(times)
         rate_hz = axis.rate_hz(rate_hz)
-    return taps.astype(float), rate_hz or link.sample_rate_hz
-
-
-def _half_power_hz(path: PathLike, frequencies_hz: FloatArray, response: ComplexArray) -> float:
-    """The first frequency above the peak at which the response is 3 dB below that peak."""
-    peak = int(np.abs(response).argmax())
-    loss_db = -20 * np.log10(np.abs(response[peak:] / response[peak]) + 1e-12)
-    after = int(np.argmax(loss_db >= 3))
-    if not after:
-        raise DmfError(f"{path} never falls 3 dB below its peak, so it has no cutoff to move.")
-    return float(np.interp(3, loss_db[after - 1 : after + 1], frequencies_hz[peak + after - 1 :][:2]))
-
-
-def _impulse_response(frequencies: FloatArray, response: ComplexArray) -> FloatArray:
-    """Taps from a response at frequencies in cycles per sample, less the delay that they all share."""
-    grid = np.fft.rfftfreq(_GRID)
-    gain, phase = np.abs(response), np.unwrap(np.angle(response))
-    if (
-        frequencies[0] > 0
-    ):  # a real response has a phase of 0 or pi at DC: take the one that the slope points to
-        slope = np.polyfit(frequencies[:8], phase[:8], 1)
-        frequencies, gain = np.r_[0, frequencies], np.r_[gain[0], gain]
-        phase = np.r_[np.pi * round(slope[1] / np.pi), phase]
-    # Fade out beyond the last frequency, or towards Nyquist: a step at either would ring for ever.
-    top = min(frequencies[-1], 0.45)
-    fade = np.cos(np.pi / 2 * np.clip((grid - top) / min(0.5 - top, top / 4), 0, 1)) ** 2
-    delay = np.polyfit(frequencies, phase, 1, w=gain * (frequencies <= max(top, frequencies[1])))[0]
-    level_phase = np.interp(grid, frequencies, phase - delay * frequencies)
-    taps = np.fft.irfft(fade * np.interp(grid, frequencies, gain) * np.exp(1j * level_phase))
-    taps = np.roll(taps, _GRID // 4 - int(np.abs(taps).argmax()))
-    energy = np.cumsum(taps**2) / np.sum(taps**2)
-    first, last = np.searchsorted(energy, [_IGNORED_ENERGY, 1 - _IGNORED_ENERGY])
-    return taps[first : last + 1]
+    is_db = re.search(_PARTS["dB"], title.lower()) or (not rate_hz and is_like_decibels(taps))
+    if is_db and not re.search("(?i)tap|impulse", title):
+        raise DmfError(
+            f"{path} seems to hold decibels, but has no frequencies with a unit. {_TITLES} "
+            "If these are taps, title them 'taps'."
+        )
+    return taps, rate_hz or link.sample_rate_hz

@@ -76,18 +76,10 @@ def _resolve(folder: Path, name: str) -> Path:
 def _find_titles(rows: Rows, folder: Path) -> tuple[int, int] | None:
     """The row of titles and the column of captures: by its title, or else by naming files that exist."""
     head = [row for _, row in rows[:_HEADER_ROWS]]
-    existing = [
-        (number, column)
-        for number, row in enumerate(head)
-        for column, cell in enumerate(row)
-        if cell and os.path.isfile(split_variable(_resolve(folder, cell))[0])  # noqa: PTH113 (Path's raises on a long name)
-    ]
-    titled = [
-        (number, column)
-        for number, row in enumerate(head)
-        for column, cell in enumerate(row)
-        if _FILE_TITLE.fullmatch(plain_title(cell))
-    ]
+    cells = {(number, k): cell for number, row in enumerate(head) for k, cell in enumerate(row) if cell}
+    files = {place: split_variable(_resolve(folder, cell))[0] for place, cell in cells.items()}
+    existing = [place for place in files if os.path.isfile(files[place])]  # noqa: PTH113 (Path's raises on a long name)
+    titled = [place for place, cell in cells.items() if _FILE_TITLE.fullmatch(plain_title(cell))]
     for number, column in titled:
         if any(later > number and other == column for later, other in existing):
             return number, column
@@ -95,22 +87,15 @@ def _find_titles(rows: Rows, folder: Path) -> tuple[int, int] | None:
         number = next(number for number, other in existing if other == column)
         while number >= 0 and re.search(r"\.[a-zA-Z][\w-]*$", "".join(head[number][column : column + 1])):
             number -= 1  # past captures that are missing
-        if (
-            number >= 0
-            and len(head[number]) > column
-            and plain_title(head[number][column]) not in _OTHER_FILES
-        ):
+        title = head[number][column : column + 1] if number >= 0 else []
+        if title and plain_title(title[0]) not in _OTHER_FILES:
             return number, column
     return titled[-1] if titled else None
 
 
 def _entries(path: PathLike, rows: Rows, file_column: int, folder: Path, delimiter: str) -> list[Entry]:
     (_, titles), *rows = rows
-    rows = [
-        (line, row)
-        for line, row in rows
-        if row != titles and not (row[0].startswith("#") and not any(row[1:]))
-    ]
+    rows = [(line, row) for line, row in rows if row != titles and (row[0][:1] != "#" or any(row[1:]))]
     if rows and not "".join(rows[0][1][file_column:][:1]) and not re.search(r"\d", "".join(rows[0][1])):
         del rows[0]  # units
     for line, row in rows:
@@ -136,11 +121,8 @@ def _entries(path: PathLike, rows: Rows, file_column: int, folder: Path, delimit
 def _with_decimal_points(cells: list[str], delimiter: str) -> list[str]:
     """Numbers as other programs read them. Where 1,250 could be either, it stays text."""
     with_comma = [cell for cell in cells if "," in cell]
-    if (
-        with_comma
-        and all(re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", cell) for cell in with_comma)
-        and delimiter != ";"
-    ):
+    may_be_thousands = all(re.fullmatch(r"-?[1-9]\d{0,2},\d{3}", cell) for cell in with_comma)
+    if with_comma and may_be_thousands and delimiter != ";":
         return cells
     return [
         plain(cell).replace(",", ".").removeprefix("'") if isinstance(to_number(plain(cell)), float) else cell

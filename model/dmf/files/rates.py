@@ -6,7 +6,9 @@ from collections.abc import Iterable
 from itertools import pairwise
 
 from dmf.files.text import UNSIGNED
+from dmf.link.timebase import rounded_rate
 
+FREQUENCY_TITLE = re.compile(r"(?i)\W*(freq|stimulus|f\b|[kmg]?hz\b|x\W+[kmg]?hz\b)")
 _MICRO = "u\N{MICRO SIGN}\N{GREEK SMALL LETTER MU}\N{REPLACEMENT CHARACTER}"
 _SMALL = {"": 1.0, "m": 1e-3, "n": 1e-9, "p": 1e-12} | dict.fromkeys(_MICRO, 1e-6)
 _LARGE = {"": 1.0, "k": 1e3, "m": 1e6, "g": 1e9}
@@ -15,10 +17,10 @@ _SECONDS = re.compile(rf"(?<![a-z/\d])(?<!\d )([mnp{_MICRO}]?)(?:s|secs?|seconds
 _HERTZ = re.compile(r"(?<![a-z])([kmg]?)(?:hz|sa?/s|sps|samples/s(?:ec)?|sa)(?![a-z])")
 _RATE_KEY = re.compile(r"((sampl(e|ing)|acquisition|acq)(rate|freq|frequency)|^(fs|srate|rate|fsamp))$")
 _INTERVAL_KEY = re.compile(
-    r"((sampl(e|ing)|time|^[txh]|horiz|horizontal)(interval|period|inc|incr|increment|step|resolution|delta)"
-    r"|sampl(e|ing)time|delta[xt]|^(dt|ts|increment|interval|resolution))$"
+    r"((sampl(e|ing)|time|^[txh]|horiz|horizontal)(interval|period|inc|incr|increment|step|resolution|delta|spacing)"
+    r"|sampl(e|ing)time|delta[xt]|wfincrement|^(dt|dx|ts|increment|interval|resolution|spacing))$"
 )
-_MAY_BE_OF_SYMBOLS = ("ts", "rate")  # used only where nothing else gives the rate
+_DOUBTFUL_KEYS = ("ts", "rate", "dx", "spacing")  # used only where nothing else gives the rate
 _VALUE = re.compile(rf"\s*(?:[a-z]+\d*:)?\s*\+?({UNSIGNED})\s*([^\s\d,;]*)")
 
 
@@ -27,7 +29,7 @@ def unit_seconds(text: str) -> float | None:
     return _SMALL[unit[1]] if unit else None
 
 
-def _unit_hertz(text: str) -> float | None:
+def unit_hertz(text: str) -> float | None:
     unit = _HERTZ.search(text.lower())
     return _LARGE[unit[1]] if unit else None
 
@@ -59,13 +61,13 @@ def stated_rate_hz(settings: Iterable[tuple[str, str]]) -> float | None:
         words = _HERTZ.sub("", _SECONDS.sub("", re.sub(r"[(\[].*", "", key.lower())))
         name = re.sub(r"[^a-z]", "", words)
         if _INTERVAL_KEY.search(name):
-            (doubtful if name in _MAY_BE_OF_SYMBOLS else intervals).append(
+            (doubtful if name in _DOUBTFUL_KEYS else intervals).append(
                 1 / (number * (unit_seconds(value[2]) or unit_seconds(key) or 1))
             )
         elif _RATE_KEY.search(name):
-            (doubtful if name in _MAY_BE_OF_SYMBOLS else rates).append(
-                number * (_unit_hertz(value[2]) or _unit_hertz(key) or _LARGE.get(value[2], 1))
+            (doubtful if name in _DOUBTFUL_KEYS else rates).append(
+                number * (unit_hertz(value[2]) or unit_hertz(key) or _LARGE.get(value[2], 1))
             )
     # An interval is often the same rate, rounded.
     exact = [rate for rate in rates if intervals and math.isclose(rate, intervals[0], rel_tol=1e-3)]
-    return next((float(f"{rate:.12g}") for rate in exact + intervals + rates + doubtful), None)
+    return next((rounded_rate(float(f"{rate:.12g}")) for rate in exact + intervals + rates + doubtful), None)

@@ -12,8 +12,9 @@ import numpy as np
 
 from dmf.dsp.arrays import RealArray
 from dmf.files.atomic import replacing
-from dmf.files.samples import Capture, Sent, file_columns, require_real
+from dmf.files.samples import file_columns
 from dmf.files.text import PathLike, damage_reported, existing_file, read_text
+from dmf.link.capture import Capture, Sent, require_real
 from dmf.link.config import LinkConfig
 from dmf.link.errors import DmfError
 
@@ -81,9 +82,7 @@ def write_sigmf(
         if link is not None:
             metadata["global"]["dmf:link"] = link.to_dict()
         if known is not None:
-            metadata["global"]["dmf:sent"] = [
-                _pack(band) for band in (known if isinstance(known, list) else [known])
-            ]
+            metadata["global"]["dmf:sent"] = list(map(_pack, known if isinstance(known, list) else [known]))
         meta.write_text(json.dumps(metadata), encoding="utf-8")
     return Path(f"{stem}.sigmf-meta")
 
@@ -94,15 +93,10 @@ def _pack(symbols: RealArray) -> dict[str, Any]:
 
 
 def _read_extension(path: Path, head: dict[str, Any]) -> tuple[LinkConfig | None, Sent | None]:
-    for extension in head.get("core:extensions", []):
-        if (
-            isinstance(extension, dict)
-            and extension["name"] == "dmf"
-            and not extension["version"].startswith("1.")
-        ):
-            raise DmfError(
-                f"{path} uses version {extension['version']} of dmf's fields. Update dmf to read it."
-            )
+    extensions = [entry for entry in head.get("core:extensions", []) if isinstance(entry, dict)]
+    for version in (entry["version"] for entry in extensions if entry["name"] == "dmf"):
+        if not version.startswith("1."):
+            raise DmfError(f"{path} uses version {version} of dmf's fields. Update dmf to read it.")
     link = LinkConfig.from_dict(head["dmf:link"]) if "dmf:link" in head else None
     sent = [(np.array(band["points"]) @ [1, 1j])[band["indices"]] for band in head.get("dmf:sent", [])]
     return link, sent[0] if len(sent) == 1 and not (link and link.bands) else sent or None

@@ -1,6 +1,5 @@
 """Opening what users save, and splitting it into cells and numbers."""
 
-import codecs
 import csv
 import json
 import os
@@ -9,24 +8,27 @@ import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO, TextIO
+from typing import TextIO
 
 from dmf.link.errors import DmfError
 
 PathLike = str | os.PathLike[str]
+HEAD_BYTES = 4096  # enough to tell a file's kind
 DELIMITERS = (";", "\t", ",", " ")
 UNSIGNED = r"(?:\d+(?:[.,]\d+|\.)?|\.\d+)(?:[eE][+-]?\d+)?"
 _SIGNS = str.maketrans({"\N{MINUS SIGN}": "-", "\N{INFINITY}": "inf"})
 _SIGN_BETWEEN_PARTS = re.compile(rf"(?<=\d) ([+-]) *(?={UNSIGNED}[ij])|(?<=\d)\+(-)")
 
 
-def existing_file(path: PathLike) -> Path:
+def existing_file(path: PathLike, max_bytes: int | None = None) -> Path:
     """The path, once it is known to be a file with something in it."""
     file = Path(path)
     if not file.is_file():
         raise DmfError(f"{path} is not a regular file." if file.exists() else f"{path} does not exist.")
-    if not file.stat().st_size:
+    if not (size := file.stat().st_size):
         raise DmfError(f"{path} is empty. Save or export it again.")
+    if max_bytes and size > max_bytes:
+        raise DmfError(f"{path} holds {size:,} bytes; the limit for this kind of file is {max_bytes:,}.")
     return file
 
 
@@ -42,22 +44,16 @@ def damage_reported(path: PathLike, kind: str) -> Iterator[None]:
         raise DmfError(f"{path} is cut short, damaged or not {kind} ({reason}). Save it again.") from error
 
 
-def open_text(path: PathLike) -> TextIO:
-    file = existing_file(path)
-    with file.open("rb") as raw:
-        return file.open(encoding=json.detect_encoding(raw.read(4)), errors="replace")
-
-
-def open_utf8(path: PathLike) -> BinaryIO:
-    with open_text(path) as text:
-        raw = Path(path).open("rb")  # noqa: SIM115
-    return raw if text.encoding == "utf-8" else codecs.EncodedFile(raw, "utf-8", text.encoding, "replace")
+def open_text(path: PathLike, keeps_crlf: bool = False) -> TextIO:
+    """A caller may keep Windows's line ends, since translating them is slow."""
+    with existing_file(path).open("rb") as raw:
+        head = raw.read(HEAD_BYTES)
+    newline = "\n" if keeps_crlf and b"\r\n" in head else None
+    return Path(path).open(encoding=json.detect_encoding(head), errors="replace", newline=newline)
 
 
 def read_text(path: PathLike, max_bytes: int) -> str:
-    if (size := existing_file(path).stat().st_size) > max_bytes:
-        raise DmfError(f"{path} holds {size:,} bytes; the limit for this kind of file is {max_bytes:,}.")
-    with open_text(path) as stream:
+    with open_text(existing_file(path, max_bytes)) as stream:
         return stream.read()
 
 

@@ -1,6 +1,7 @@
 """Files of named arrays: MATLAB's of every version, other HDF5 files, and NumPy's."""
 
 import math
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from dmf.files.npy import npy_columns
-from dmf.files.samples import Column, array_columns
 from dmf.files.text import PathLike, damage_reported
+from dmf.link.capture import Column, array_columns
 from dmf.link.errors import DmfError
 
 ARRAY_SUFFIXES = (".npy", ".npz", ".mat", ".h5", ".hdf5")
@@ -46,15 +47,9 @@ def read_variables(path: Path, variable: str | None = None) -> Variables:
     if not arrays:
         raise DmfError(f"{path} holds no array of numbers.")
     longest = max(max(array.shape) for array in arrays.values())
-    return Variables(
-        {
-            name: array_columns(array, str(path))
-            for name, array in arrays.items()
-            if max(array.shape) == longest
-        },
-        [(name.rpartition(".")[2], str(value)) for name, value in scalars.items()],
-        {name: array for name, array in arrays.items() if max(array.shape) < longest},
-    )
+    shorter = {name: array for name, array in arrays.items() if max(array.shape) < longest}
+    vectors = {name: array_columns(array, str(path)) for name, array in arrays.items() if name not in shorter}
+    return Variables(vectors, [(name.rpartition(".")[2], str(x)) for name, x in scalars.items()], shorter)
 
 
 def _numbers(path: Path) -> Iterator[tuple[str, Any]]:
@@ -64,12 +59,21 @@ def _numbers(path: Path) -> Iterator[tuple[str, Any]]:
         return
     import h5py
 
-    if h5py.is_hdf5(path):
-        yield from _flatten(h5py.File(path.resolve(), locking=False), "")
-    else:
+    with path.open("rb") as stream:
+        if re.match(rb"# Created by Octave|# name: |Octave-1-|\x1f\x8b", stream.read(32)):
+            raise DmfError(f"{path} is in Octave's own format. In Octave, save it with: save -v7 {path.name}")
+    if path.suffix.lower() == ".mat" and not h5py.is_hdf5(path):
         from scipy.io import loadmat
 
         yield from _flatten(loadmat(path, simplify_cells=True), "")
+        return
+    try:
+        file = h5py.File(path.resolve())
+    except OSError as error:
+        if not re.search("unable to lock|already open|locking flag", str(error)):
+            raise
+        raise DmfError(f"{path} is held open, by h5py or another program. Close it there first.") from error
+    yield from _flatten(file, "")
 
 
 def _flatten(node: Any, name: str) -> Iterator[tuple[str, Any]]:

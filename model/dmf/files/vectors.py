@@ -6,7 +6,7 @@ import numpy as np
 
 from dmf.dsp.arrays import RealArray
 from dmf.files.rates import header_settings
-from dmf.files.table import Table
+from dmf.files.table.values import EMPTY, Table
 from dmf.files.text import PathLike, existing_file
 from dmf.files.times import is_count
 from dmf.files.variables import ARRAY_SUFFIXES, read_variables, split_variable
@@ -27,9 +27,7 @@ class Vectors:
 def read_vectors(path: PathLike) -> Vectors:
     """A table of text, or a file's longest arrays. `FILE.mat:NAME` chooses an array by name."""
     stem, variable = split_variable(path)
-    file = existing_file(stem)
-    if (size := file.stat().st_size) > MAX_VECTOR_BYTES:
-        raise DmfError(f"{path} holds {size:,} bytes; the limit for symbols or taps is {MAX_VECTOR_BYTES:,}.")
+    file = existing_file(stem, MAX_VECTOR_BYTES)
     if file.suffix.lower() in ARRAY_SUFFIXES:
         variables = read_variables(file, variable)
         settings = variables.settings
@@ -40,13 +38,15 @@ def read_vectors(path: PathLike) -> Vectors:
                 raise DmfError(f"{path} has {values[finite.argmin()]} as value {finite.argmin() + 1:,}.")
     else:
         table = Table(file)
-        settings, values = header_settings(table.layout.header), table.read()
+        table.layout.refuse_lost_first_row()
+        settings, values = header_settings(table.layout.header), np.hstack(list(table.blocks())).T
+        if len(missing := np.flatnonzero(~(np.abs(values) < EMPTY).all(axis=1))):
+            raise table.missing_value(int(missing[0]))
         is_one_row = len(values) == 1
         named = [("", values[0])] if is_one_row else list(zip(table.layout.titles, values.T, strict=True))
     named = [(name, values if values.imag.any() else values.real) for name, values in named]
     axes = [k for k, (name, values) in enumerate(named) if is_count(values, name)]
     if len(axes) == len(named):
         raise DmfError(f"{path} has a column that counts rows or time, and no other column of plain numbers.")
-    return Vectors(
-        [pair for k, pair in enumerate(named) if k not in axes], [named[k] for k in axes], settings
-    )
+    columns = [pair for k, pair in enumerate(named) if k not in axes]
+    return Vectors(columns, [named[k] for k in axes], settings)

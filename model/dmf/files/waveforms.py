@@ -11,8 +11,8 @@ from dmf.files.captures import RAW_SUFFIXES
 from dmf.files.npy import npy_writer
 from dmf.files.recordings import SIGMF_SUFFIXES, write_sigmf
 from dmf.files.rows import SYMBOL_SUFFIXES, TEXT_SUFFIXES, Gathered, checked_suffix, symbol_writer, write_mat
-from dmf.files.samples import Sent
 from dmf.files.text import PathLike
+from dmf.link.capture import Sent
 from dmf.link.config import LinkConfig
 
 SAMPLE_SUFFIXES = (*SYMBOL_SUFFIXES, *SIGMF_SUFFIXES, *RAW_SUFFIXES)

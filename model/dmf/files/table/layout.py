@@ -4,14 +4,20 @@ import re
 from collections import Counter
 
 from dmf.files.rates import header_settings, stated_rate_hz
-from dmf.files.text import split_cells, stated_delimiters, to_number
+from dmf.files.text import UNSIGNED, split_cells, stated_delimiters, to_number
 from dmf.files.times import TIME_TITLE
 from dmf.link.errors import DmfError
 
 _SAMPLE_LINES = 200
 _SIDE_SETTINGS_LINES = 40
 _WIDE = 16
-_NO_VALUE = re.compile(r"#[A-Z/]+0?[!?]|#?N/?A|n/?a|null|NULL|None")
+_NO_VALUE = re.compile(r"#[A-Z/]+0?[!?]|(?i:#?n/?a|null|none|tb[cd]|missing|unknown|\?+)")
+_QUALIFIED = re.compile(  # a number with a word or mark of doubt before it, or with a mark or unit after it
+    rf"(?i)((about|approx\w*|around|roughly|circa|ca|over|under)\.?|[~<>=(\N{{ALMOST EQUAL TO}}]*) ?"
+    rf"[+-]?{UNSIGNED} ?([?*!)%]*|[mu]?V|\(\D*\))"
+)
+_COUNT_KEY = re.compile(r"(?i)\D*(values|points|samples|symbols|taps|count|length)\b")
+_CODE = re.compile(r"(?i)(0x)?[\da-f]{2,16}h?")
 
 
 class Layout:
@@ -19,10 +25,10 @@ class Layout:
 
     def __init__(self, name: str, text: str) -> None:
         self._name = name
-        lines = text.split("\n")
+        lines = text.replace("\r", "").split("\n")
         sample = _last_lines_with_digits(lines)
         self.delimiter = self._find_delimiter(stated_delimiters(text), sample, lines)
-        rows = [split_cells(line, self.delimiter) for line in sample]
+        self._rows = rows = [split_cells(line, self.delimiter) for line in sample]
         self._width = max(map(len, rows), default=0)
         self.is_in_rows = self._width > max(_WIDE, 8 * sum(len(row) > _WIDE for row in rows))
         if self.is_in_rows:
@@ -33,6 +39,8 @@ class Layout:
         for k in self.columns:
             self._refuse_digit_groups([row[k] for row in rows if k < len(row)])
         count = self._count_header_lines(lines, 2 * sum(not row[0] for row in rows) > len(rows))
+        self.decimal = "," if any("," in cell for cell in self.cells(sample[-1])) else "."
+        self._line_above = lines[count - 1].strip() if count else ""
         self.header = [split_cells(line, self.delimiter) for line in lines[:count]]
         self.margin = [
             [cell for k, cell in enumerate(split_cells(line, self.delimiter)) if k not in self.columns]
@@ -60,6 +68,21 @@ class Layout:
         is_comment = row[:1] and row[0].startswith(("#", "%")) and not _NO_VALUE.fullmatch(row[0])
         return cells if any(cells) and not is_comment else []
 
+    def refuse_codes(self) -> None:
+        """A column of hexadecimal would be passed over as text, and one of binary read as decimal."""
+        for cells in map(set, zip(*self._rows[len(self._rows) // 2 :], strict=False)):
+            is_hex = all(map(_CODE.fullmatch, cells)) and None in map(to_number, cells)
+            if len(cells) > 2 and (is_hex or all(re.fullmatch("[01]{8,}", cell) for cell in cells)):
+                raise DmfError(f"{self._name} has hexadecimal or binary, such as {max(cells)}. Save decimal.")
+
+    def refuse_lost_first_row(self) -> None:
+        """Where each row counts, a line between the titles and the numbers must not be a spoilt row."""
+        line, above = self._line_above, "".join(self.header[-2]) if len(self.header) > 1 else ""
+        is_row = self.cells(line) and re.search(r"(?<![\w.])\d", line) and re.fullmatch(r"\D+", above)
+        is_setting = _COUNT_KEY.match(line) or stated_rate_hz(header_settings(self.header[-1:]))
+        if line == '""' or (is_row and not is_setting):
+            raise DmfError(f"{self._name}, line {len(self.header)}, has {line[:40]!r} where numbers belong.")
+
     def _is_setting(self, row: list[str]) -> bool:
         """A row with a number in it titles nothing, unless it is time's title, then channels' numbers."""
         cells = [row[k] for k in self.columns if k < len(row)]
@@ -72,7 +95,8 @@ class Layout:
             )
             return sum(max(0, 2 * len(row) - 3 * row.count(None)) for row in rows)
 
-        best = max(candidates, key=numbers_less_words)
+        has_spaces = 2 * sum(len(line.split()) > 1 for line in sample) > len(sample)
+        best = max(candidates, key=lambda mark: numbers_less_words(mark) * (mark != " " or has_spaces))
         return ";" if best == "," and len(candidates) > 1 and self._commas_are_decimal(lines) else best
 
     def _commas_are_decimal(self, lines: list[str]) -> bool:
@@ -81,12 +105,12 @@ class Layout:
         rows = [line for line in lines if re.fullmatch(r"[-+\d.,eE\s]*\d[,\s]*", line[:100])][-1000:]
         parts = [re.fullmatch(r"([+-]?\d+)(?:,(\d+))?([eE][+-]?\d+)?", row) for row in rows]
         pairs = [part for part in parts if part and part[2]]
-        if not pairs or None in parts:
+        is_counting = len(pairs) > 2 and all(int(p[1]) == int(pairs[0][1]) + k for k, p in enumerate(pairs))
+        if not pairs or None in parts or is_counting:
             return False
         if len(parts) > len(pairs) + 1 or any(p[1] == "-0" or p[3] or re.match(r"0\d", p[2]) for p in pairs):
             return True
-        is_counting = len(pairs) > 2 and all(int(p[1]) == int(pairs[0][1]) + k for k, p in enumerate(pairs))
-        if is_counting or sum(len(part[2]) > 1 for part in pairs) > 100:  # no fraction started with 0
+        if sum(len(part[2]) > 1 for part in pairs) > 100:  # no fraction started with 0
             return False
         if names := next(
             (line for line in lines[: lines.index(rows[0])][::-1] if re.search("[a-zA-Z]", line)), ""
@@ -129,9 +153,9 @@ class Layout:
         words = [cell for cell in cells if cell and to_number(cell) is None]
         if len(cells) < len(self.columns) or len(words) > 1 or stated_rate_hz(header_settings([cells])):
             return False
-        qualified = r"[a-z~<>]+ [+-]?\d" + ("" if len(cells) > 1 else r"*[.,]\d")
-        return words[0] != cells[0] != "" or bool(
-            _NO_VALUE.fullmatch(words[0]) or re.match(qualified, words[0])
+        worded = re.match(r"[a-z]+ [+-]?\d" + ("" if len(cells) > 1 else r"*[.,]\d"), word := words[0])
+        return word != cells[0] != "" or bool(
+            worded or _NO_VALUE.fullmatch(word) or _QUALIFIED.fullmatch(word)
         )
 
 

@@ -1,0 +1,1 @@
+"""Tables of numbers in text files, as instruments, spreadsheets and people write them."""
