@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-from dmf.files.atomic import replacing
+from dmf.files.atomic import replacing, write_reported
 from dmf.files.text import PathLike, to_number
 
 JOURNAL_VERSION = 2
@@ -29,7 +29,7 @@ class Journal:
 
     def add(self, key: str, rows: list[Row]) -> None:
         self.path.parent.mkdir(parents=True, exist_ok=True)
-        with self.path.open("a", encoding="utf-8") as stream:
+        with write_reported(self.path, self.path), self.path.open("a", encoding="utf-8") as stream:
             stream.write("\n" + json.dumps({"version": JOURNAL_VERSION, "key": key, "rows": rows}))
 
     def remove(self) -> None:
