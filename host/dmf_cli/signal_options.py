@@ -17,7 +17,7 @@ DEFAULT_ESN0_DB = 25.0
 CaptureArgument = Annotated[
     Path,
     typer.Argument(
-        metavar="CAPTURE", help="Real samples: .npy, .mat, FILE.mat:NAME, SigMF, CSV or bare integers."
+        metavar="CAPTURE", help="An oscilloscope's own file, CSV, .npy, .mat, SigMF, WAV or bare samples."
     ),
 ]
 RateOption = Annotated[
@@ -74,7 +74,7 @@ CutoffOption = Annotated[
 ]
 ChannelFileOption = Annotated[
     Path | None,
-    typer.Option("--channel-file", metavar="FILE", help="A measured channel: Touchstone, or a list of taps."),
+    typer.Option("--channel-file", metavar="FILE", help="Touchstone, a table of frequency and dB, or taps."),
 ]
 ChannelCutoffOption = Annotated[
     float | None,
@@ -113,8 +113,12 @@ def chosen_channel(
         raise DmfError(
             "--channel-cutoff scales a measured channel; give one with --channel-file, or use --cutoff."
         )
-    taps = np.ones(1) if file is None else read_channel(file, link, file_cutoff_hz)
+    taps = np.ones(1) if file is None else read_channel(file, link, file_cutoff_hz, _note)
     return taps if cutoff is None else np.convolve(taps, band_limit(link, cutoff))
+
+
+def _note(text: str) -> None:
+    typer.echo(f"note: {text}", err=True)
 
 
 def chosen_esn0_db(esn0_db: float | None, power_dbm: float | None) -> float:
