@@ -3,17 +3,19 @@
 import ctypes.util
 import errno
 import os
+import platform
 import re
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from dmf.link.errors import DmfError
+from dmf.link.errors import DmfError, extra_advice
 from dmf_host.daq3 import ADC_DEVICE, DAC_DEVICE
 from dmf_host.errors import BoardError
 
@@ -28,8 +30,11 @@ _NAMED_BOARD = re.compile(
 )
 _INSTALL = (
     "In a checkout of dmf, run `make setup`. Otherwise install libiio 0.24 to 0.26: "
-    "`apt install libiio0`, or `conda install -c conda-forge libiio-c=0.26`."
+    "`apt install libiio0`, `conda install -c conda-forge libiio-c=0.26`, or on Windows the installer from "
+    "Analog Devices' libiio releases."
 )
+# Other packages and users' own files have these short names too. Only the right module's source has the mark.
+_MARKS = {"iio": b"iio_create_context_from_uri", "adi": b"DAQ3"}
 
 
 @cache
@@ -39,17 +44,32 @@ def load_iio() -> ModuleType:
     pylibiio asks `find_library` at import and offers no other way in. Naming the one file keeps the rest of
     `.tools/lib`, which has a Python and a C++ runtime of its own, off the loader's path.
     """
-    search = ctypes.util.find_library
+    require_module("iio", "pylibiio")
+    search, own_name = ctypes.util.find_library, "libiio.dll" if platform.system() == "Windows" else "iio"
     bundled = CHECKOUT_TOOLS / "lib" / "libiio.so.0"
-    library = str(bundled) if bundled.exists() else search("iio")
-    ctypes.util.find_library = lambda name: library if name == "iio" else search(name)
+    library = str(bundled) if bundled.exists() and own_name == "iio" else search(own_name)
+    if not library:
+        raise DmfError(f"libiio is not installed. {_INSTALL}")
+    ctypes.util.find_library = lambda name: library if name == own_name else search(name)
     try:
         return import_module("iio")
     except (AttributeError, OSError) as error:
-        found = f"{library} does not suit pylibiio 0.25 ({error})" if library else "libiio is not installed"
-        raise DmfError(f"{found}. {_INSTALL}") from None
+        raise DmfError(f"{library} does not suit pylibiio 0.25 ({error}). {_INSTALL}") from None
     finally:
         ctypes.util.find_library = search
+
+
+def require_module(name: str, distribution: str) -> None:
+    """Check, without running it, that the module of this name is the distribution's."""
+    spec = find_spec(name)
+    if spec is None:
+        raise ModuleNotFoundError(f"No module named {name!r}", name=name)
+    found = Path(spec.origin or next(iter(spec.submodule_search_locations or [name])))
+    if not found.is_file() or _MARKS[name] not in found.read_bytes():
+        raise DmfError(
+            f"the module {name!r} at {found} is not {distribution}'s. Rename or uninstall it, "
+            f"and install the 'board' extra if it is missing. {extra_advice('board')}"
+        )
 
 
 def check_uri(uri: str) -> None:
@@ -64,6 +84,7 @@ def open_daq3(uri: str) -> Any:
     """An `adi.DAQ3`. pyadi-iio reports every failure as "No device found", so this digs out the cause."""
     check_uri(uri)
     load_iio()
+    require_module("adi", "pyadi-iio")
     import adi
 
     try:

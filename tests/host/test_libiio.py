@@ -9,10 +9,11 @@ from dmf_host.board import Board
 from dmf_host.libiio import CHECKOUT_TOOLS, check_uri
 
 LOAD = """
-import ctypes.util, pathlib, sys
+import ctypes.util, pathlib, platform, sys
 from dmf_host import libiio
 libiio.CHECKOUT_TOOLS = pathlib.Path(sys.argv[1])
 ctypes.util.find_library = lambda name: sys.argv[2] or None
+platform.system = lambda: sys.argv[3]
 try:
     print(libiio.load_iio().version[0])
 except libiio.DmfError as error:
@@ -20,8 +21,8 @@ except libiio.DmfError as error:
 """
 
 
-def load(tools, system_library):
-    command = [sys.executable, "-c", LOAD, str(tools), str(system_library)]
+def load(tools, system_library, system="Linux"):
+    command = [sys.executable, "-c", LOAD, str(tools), str(system_library), system]
     return subprocess.run(command, capture_output=True, text=True, check=True, env={}).stdout
 
 
@@ -38,6 +39,24 @@ def test_a_missing_or_unsuitable_library_says_what_to_install(tmp_path, found, m
     said = load(tmp_path, found)
     assert message in said
     assert "apt install libiio0" in said
+
+
+def test_windows_with_no_library_says_what_to_install():
+    assert "libiio is not installed" in load(CHECKOUT_TOOLS, "", "Windows")
+
+
+@pytest.mark.parametrize("file", ["iio.py", "adi.py", "adi/__init__.py"])
+def test_an_unrelated_module_of_the_same_name_is_named_and_not_run(tmp_path, file):
+    (tmp_path / file).parent.mkdir(exist_ok=True)
+    (tmp_path / file).write_text("print('ran')")
+    with socket.socket() as bound:
+        bound.bind(("127.0.0.1", 0))
+        code = f"from dmf_host import libiio; libiio.open_daq3('ip:127.0.0.1:{bound.getsockname()[1]}')"
+        done = subprocess.run(
+            [sys.executable, "-c", code], cwd=tmp_path, capture_output=True, text=True, check=False
+        )
+    assert f"{file} is not py" in done.stderr.splitlines()[-1]
+    assert not done.stdout
 
 
 @pytest.mark.parametrize("uri", ["", " ", "ip:", "ip: ", "ip::30431", "ip:[]:1", "usb:", "board", "ip:a\n"])
