@@ -6,6 +6,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import dmf
+from dmf.link import transmitter
+from dmf.link.channels import filter_loop
 from dmf.link.playback import Playback
 from dmf.link.pulse import root_raised_cosine
 from dmf.link.transmitter import make_loop
@@ -78,3 +80,17 @@ def test_a_simulated_capture_has_no_seam_between_its_chunks():
     samples, period = np.concatenate(chunks), 1500 * 24
     assert len(chunks) > 2
     np.testing.assert_array_equal(samples[period:], samples[:-period])
+
+
+@pytest.mark.parametrize(("link", "rate_hz"), [(LINK, 32.1e9), (BANDS, 7.7e9), (UNEVEN, 3.5e8)])
+def test_a_long_loop_is_interpolated_to_what_its_fourier_series_gives(monkeypatch, link, rate_hz):
+    exact = make_loop(link, rate_hz, 1_000_000, 7).samples
+    monkeypatch.setattr(transmitter, "_USUAL_LOOP_SAMPLES", 0)
+    interpolated = make_loop(link, rate_hz, 1_000_000, 7).samples
+    assert 0 < abs(interpolated - exact).max() < 1e-4
+
+
+def test_a_channel_filters_the_loop_at_any_rate():
+    taps = dmf.band_limit(LINK, 0.6)
+    filtered = make_loop(LINK, 4 * LINK.sample_rate_hz, channel=taps).samples
+    np.testing.assert_allclose(filtered[::4], filter_loop(make_loop(LINK).samples, taps), atol=1e-4)

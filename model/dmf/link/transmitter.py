@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from dmf.dsp.arrays import ComplexArray, FloatArray
+from dmf.link.channels import filter_loop
 from dmf.link.config import LinkConfig
 from dmf.link.errors import DmfError
 from dmf.link.frame import frame_symbols
@@ -14,6 +15,7 @@ from dmf.link.qam import random_symbols
 
 MAX_LOOP_SAMPLES = 1 << 26
 _USUAL_LOOP_SAMPLES = 1 << 22  # with no stated limit, frames repeat up to this length to make the rate exact
+_SPLINE_OVERSAMPLING, _SPLINE_ORDER = 4, 5  # these keep a spline's error below -100 dB
 _EXACT_PPM = 0.1
 _WORST_PPM = 50.0
 _FEWEST_PAYLOAD_SYMBOLS = 64
@@ -64,14 +66,14 @@ def make_loop(
     max_length: int | None = None,
     multiple: int = 1,
     rng: np.random.Generator | None = None,
+    channel: FloatArray | None = None,
 ) -> Loop:
     """The fewest whole frames that fit the limits, or else as much of a frame as does.
 
-    A loop holds a whole number of symbols and of samples, so it is resampled exactly, by Fourier series.
+    A loop holds a whole number of symbols and of samples, so it has no seam at any rate.
     With `rng`, random symbols follow the first preamble, so that no two loops are alike.
+    `channel` is taps at the link's working rate, which filter the loop.
     """
-    from scipy import fft
-
     rate_hz = checked_rate(link, rate_hz)
     length, counts, error_ppm = _plan(link, rate_hz, max_length, multiple)
     bands = link.split()
@@ -82,11 +84,31 @@ def make_loop(
     samples = np.zeros(length, np.float32)
     for band, sent, gain in zip(bands, symbols, band_gains(link), strict=True):
         wave = modulate(band, sent)
-        if len(wave) != length:
-            wave = fft.irfft(fft.rfft(wave, norm="forward"), length, norm="forward")
-        samples += np.float32(gain) * wave
+        if channel is not None:
+            wave = filter_loop(wave, retimed(link, channel, band.working_rate_hz))
+        samples += np.float32(gain) * _resampled_loop(wave, length)
     whole = all(count % band.frame_symbols == 0 for band, count in zip(bands, counts, strict=True))
     return Loop(samples, rate_hz, symbols, whole and not rng, error_ppm)
+
+
+def _resampled_loop(wave: FloatArray, length: int) -> FloatArray:
+    """One period in `length` samples, by its Fourier series.
+
+    A transform whose length has a large prime factor takes about 100 bytes a sample. So a long loop is
+    transformed to a convenient length, and a spline through that gives the samples.
+    """
+    from scipy import fft, ndimage
+
+    if len(wave) == length:
+        return wave
+    spectrum = fft.rfft(wave, norm="forward")[: length // 2 + 1]
+    if length <= _USUAL_LOOP_SAMPLES or fft.next_fast_len(length, real=True) == length:
+        return fft.irfft(spectrum, length, norm="forward")
+    size = fft.next_fast_len(_SPLINE_OVERSAMPLING * min(len(wave), length), real=True)
+    knots = fft.irfft(spectrum, size, norm="forward")
+    ndimage.spline_filter1d(knots, _SPLINE_ORDER, output=knots, mode="grid-wrap")
+    options = {"order": _SPLINE_ORDER, "mode": "grid-wrap", "prefilter": False}
+    return ndimage.affine_transform(knots, [[size / length]], output_shape=(length,), **options)
 
 
 def _plan(
