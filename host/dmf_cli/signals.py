@@ -99,19 +99,17 @@ def transmit(
     """Write a seamless loop for a DAC or an AWG, and its symbols."""
     from dmf.files.rows import SYMBOL_SUFFIXES
     from dmf.files.waveforms import write_samples, write_symbols
-    from dmf.link.channels import band_limit, filter_loop
-    from dmf.link.transmitter import make_loop, retimed
+    from dmf.link.channels import band_limit
+    from dmf.link.transmitter import make_loop
 
     if not 0 < peak <= 1:
         raise DmfError(f"--peak is {peak:g}; it must be above 0 and at most 1.")
     link = chosen_link(link_file, qam)
     suffix = out.suffix if out.suffix.lower() in SYMBOL_SUFFIXES else ".npy"
     symbol_files = _symbol_files(symbols_file or out.parent / f"{out.stem}-symbols{suffix}", out, link)
-    loop = make_loop(link, rate_hz, max_length, multiple)
-    samples = loop.samples
-    if cutoff is not None:
-        samples = filter_loop(samples, retimed(link, band_limit(link, cutoff), loop.rate_hz))
-    samples = samples / abs(samples).max() * peak
+    channel = None if cutoff is None else band_limit(link, cutoff)
+    loop = make_loop(link, rate_hz, max_length, multiple, channel=channel)
+    samples = loop.samples / abs(loop.samples).max() * peak
     written = write_samples(out, [samples], loop.rate_hz, link, loop.symbols, bare=True)
     print(
         f"Wrote {written}: {len(samples):,} samples. Play them in a loop at {_in_units(loop.rate_hz, 'S/s')}."
