@@ -30,14 +30,14 @@ def written(path, *parts):
     return path
 
 
-def keysight(folder, codes, rate, start=b"AG10", size=140, segments=False, buffer_type=1, x_unit=2):
+def keysight(folder, codes, rate, start=b"AG10", size=140, segments=False, kind=1, x_unit=2):
     length, parts = "Q" if start.endswith(b"03") else "I", []
     for number, channel in enumerate(codes, 1):
-        fields = [(0, "I", size), (4, "I", 1), (8, "I", 1), (12, "I", len(channel)), (48, "I", x_unit)]
+        fields = [(0, "I", size), (4, "I", kind), (8, "I", 1), (12, "I", len(channel)), (48, "I", x_unit)]
         fields += [(32, "d", np.float32(1 / rate)), (112, "16s", b"1" if segments else b"%d" % (2 * number))]
         fields += [(136, "I", number)] * segments
         form = f"<IHH{length}"
-        buffer = struct.pack(form, struct.calcsize(form), buffer_type, 4, 4 * len(channel))
+        buffer = struct.pack(form, struct.calcsize(form), 1, 4, 4 * len(channel))
         parts += [packed(size, "<", *fields), buffer, volts(channel)]
     return written(folder / "scope.bin", start + struct.pack(f"<{length}I", 0, len(codes)), *parts)
 

@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
 from scipy import signal
+from typer.testing import CliRunner
 
 import dmf
 from dmf.files.channels import read_channel
+from dmf_cli.main import app
 from tests.files.layouts import rows
 
 LINK = dmf.LinkConfig()
@@ -142,9 +144,10 @@ def test_a_table_with_a_phase_keeps_it(tmp_path, titles, columns):
         (rows("{},{},{}", 1e6 * MHZ, DB, DEGREES), "which one column"),
         ("Freq (MHz),dB\n" + 2 * rows("{},{}", MHZ, DB), "one sweep"),
         ("Freq (MHz),dB\n" + rows("{},{}", MHZ[::100], DB[::100]), "too coarse"),
+        ("Freq (Hz);dB\n" + rows("{:,.0f};{}", 1e6 * MHZ, DB), "thousands"),
         ("Freq (MHz),dB\n" + rows("{},{}", MHZ[70:], DB[70:]), "covers"),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_a_table_that_leaves_the_response_in_doubt_is_refused(tmp_path, text, cause):
     with pytest.raises(dmf.DmfError, match=cause):
@@ -169,3 +172,10 @@ def test_a_coarse_touchstone_file_is_called_coarse(tmp_path):
     )
     with pytest.raises(dmf.DmfError, match=r"too coarse: it has a step of 1e\+08 Hz"):
         read_channel(tmp_path / "coarse.s2p", LINK)
+
+
+def test_the_command_says_which_phase_it_used(tmp_path):
+    (tmp_path / "led.csv").write_text("Frequency (MHz),dB\n" + rows("{},{}", MHZ, DB))
+    words = ["simulate", str(tmp_path / "c.npy"), "--channel-file", str(tmp_path / "led.csv")]
+    assert "minimum phase" in CliRunner().invoke(app, words).output
+    assert dmf.Receiver().receive(dmf.read_capture(tmp_path / "c.npy")).bit_errors == 0

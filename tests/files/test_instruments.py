@@ -47,7 +47,7 @@ def test_a_file_is_known_by_its_start_whatever_its_name(tmp_path):
     ("write", "cause"),
     [
         (partial(makers.keysight, segments=True), "segmented"),
-        (partial(makers.keysight, start=b"RG01", size=128, buffer_type=2), "peak-detect"),
+        (partial(makers.keysight, start=b"RG01", size=128, kind=2), "peak-detect"),
         (partial(makers.tektronix, frames=3), "segmented"),
         (partial(makers.lecroy, segments=4), "segmented"),
         (partial(makers.rohde_schwarz, acquisitions=2), "segmented"),

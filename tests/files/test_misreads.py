@@ -101,6 +101,11 @@ def test_exact_times_still_correct_a_rounded_rate(tmp_path):
     assert read(tmp_path, text).rate_hz == 1.234e9
 
 
+def test_thinned_times_far_from_zero_are_no_float32_sum(tmp_path):
+    text = "Sample rate,5e9\nTime,CH1\n" + rows("{!r},{:.3f}", 2 + np.arange(400) / 1e9, SINE)
+    assert read(tmp_path, text).rate_hz == 1e9
+
+
 def ila(radix, cells, window=400):
     head = "Sample in Buffer,Sample in Window,TRIGGER,adc[11:0],ready\n"
     head += f"Radix - UNSIGNED,UNSIGNED,UNSIGNED,{radix},HEX\n" * bool(radix)
@@ -159,11 +164,12 @@ def test_segments_in_an_hdf5_file_are_not_channels(tmp_path):
     np.testing.assert_array_equal(dmf.read_capture(tmp_path / "c.h5:Channel 1.Seg2Data").read(), -SINE)
 
 
+@pytest.mark.parametrize("locking", [None, False])
 @pytest.mark.parametrize("mode", ["r", "r+", "w"])
-def test_an_hdf5_file_that_this_program_has_open_is_read(tmp_path, mode):
+def test_an_hdf5_file_that_this_program_has_open_is_read(tmp_path, mode, locking):
     with h5py.File(tmp_path / "c.h5", "w") as file:
         file["Data"] = SINE
-    with h5py.File(tmp_path / "c.h5", mode) as file:
+    with h5py.File(tmp_path / "c.h5", mode, locking=locking) as file:
         if mode == "w":
             file["Data"] = SINE
         np.testing.assert_array_equal(dmf.read_capture(tmp_path / "c.h5").read(), SINE)
@@ -217,3 +223,12 @@ def test_no_first_symbol_is_dropped(tmp_path, start):
     (tmp_path / "known.csv").write_text(f"{start}\n" + rows(form, range(1, 65), np.arange(64) * 3 % 4))
     with pytest.raises(dmf.DmfError, match="line 2,"):
         dmf.read_symbols(tmp_path / "known.csv", mapping="gray")
+
+
+def test_an_empty_line_in_one_column_of_symbols_may_be_a_lost_one(tmp_path):
+    path, lines = tmp_path / "known.csv", ["label", *map(str, np.arange(64) * 3 % 4)]
+    path.write_text("\n\n".join(lines) + "\n\n")
+    assert len(dmf.read_symbols(path, mapping="gray")) == 64
+    path.write_text("\n".join([*lines[:9], "", *lines[10:]]))
+    with pytest.raises(dmf.DmfError, match="line 10, is empty"):
+        dmf.read_symbols(path, mapping="gray")

@@ -21,7 +21,7 @@ delimiters = st.sampled_from([",", ";", "\t", " "])
 def test_any_printed_number_is_parsed_to_its_value(rows, form, delimiter, ending):
     cells = [[form.format(value) for value in row] for row in rows]
     text = "".join(delimiter.join(row) + ending for row in cells)
-    columns, lines = parse_plain(text, Layout("", f"0.5{delimiter}0.5\n"))
+    columns, lines = parse_plain(text.encode(), Layout("", f"0.5{delimiter}0.5\n"))
     assert lines == len(rows)
     np.testing.assert_allclose(np.transpose(columns), np.array(cells, float), rtol=1e-12)
 
@@ -38,5 +38,5 @@ def test_any_printed_number_is_parsed_to_its_value(rows, form, delimiter, ending
 )
 def test_the_fast_way_gives_up_or_agrees_with_the_slow_one(rows, delimiter):
     layout, lines = Layout("", f"a{delimiter}0.5\n"), [delimiter.join(row) for row in rows]
-    if parsed := parse_plain("\n".join(lines) + "\n", layout):
+    if parsed := parse_plain("\n".join([*lines, ""]).encode(), layout):
         assert parsed[0][0].tolist() == [to_number(cell) for line in lines for cell in layout.cells(line)]

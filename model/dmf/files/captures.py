@@ -24,7 +24,7 @@ _INSTRUMENTS = {  # how each kind starts
     "Keysight or Rigol .bin": rb"[AR]G[01]\d",
     "Tektronix .wfm": rb"(\x0f\x0f|\xf0\xf0):WFM#",
     "Tektronix .isf": rb":WFM[PO].*:CURVE? #",
-    "LeCroy .trc": rb".{0,64}WAVEDESC",
+    "LeCroy .trc": rb".*WAVEDESC\0",
     "Rohde & Schwarz .bin": rb".{0,3}<\?xml.{0,200}<Database",
 }
 _NAMES = {"Rohde & Schwarz .bin": ".wfm.bin", "Rigol or Tektronix .wfm": ".wfm"}  # these have no one start

@@ -97,9 +97,10 @@ def _keysight(path: Path, stream: _Headers, head: bytes) -> Iterator[Trace]:
         raise DmfError(f"{path} is longer than its header says, so that header is wrong. Export CSV instead.")
     _require(path, len({getattr(waveform.wfm_header, "segment_index", 0) for waveform in waveforms}) < 2)
     for number, waveform in enumerate(waveforms, 1):
-        header, buffer = waveform.wfm_header, getattr(waveform, "buffers", [waveform])[0]
-        is_plain = buffer.data_header.buffer_type == AgilentAgxxBin.BufferTypeEnum.normal_float32
-        if is_plain and header.x_units != AgilentAgxxBin.UnitEnum.hz:
+        header, (buffer, *_) = waveform.wfm_header, getattr(waveform, "buffers", [waveform])
+        is_float = buffer.data_header.buffer_type <= AgilentAgxxBin.BufferTypeEnum.minimum_float32
+        is_analogue = getattr(header.waveform_type, "name", "unknown") in ("unknown", "normal", "average")
+        if is_float and is_analogue and header.n_buffers < 2 and header.x_units != AgilentAgxxBin.UnitEnum.hz:
             volts = _on_disk(path, buffer.data_raw.span.start, len(buffer.data_raw.span), "<f4")
             name = re.sub(r"^(?=\d$)", "CH", header.waveform_label.strip()) or f"trace {number}"
             yield name, volts, header.x_increment
@@ -176,7 +177,10 @@ def _rohde_schwarz(path: Path, *_: Any) -> Iterator[Trace]:
 
 
 def _rigol(path: Path, *_: Any) -> Iterator[Trace]:
-    wfm = RigolWFM.Wfm.from_file(str(existing_file(path, MAX_RIGOL_WFM_BYTES)), selected="")
+    try:
+        wfm = RigolWFM.Wfm.from_file(str(existing_file(path, MAX_RIGOL_WFM_BYTES)), selected="")
+    except ValueError as error:
+        raise DmfError(f"RigolWFM cannot read {path} ({error}). Save the capture as .bin or CSV.") from error
     for channel in wfm.channels:
         if volts := getattr(channel.waveform.header, "channel_data", None):
             (column,) = array_columns(volts[channel.channel_number - 1], str(path))

@@ -7,8 +7,8 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from contextlib import contextmanager
+from io import TextIOWrapper
 from pathlib import Path
-from typing import TextIO
 
 from dmf.link.errors import DmfError
 
@@ -44,12 +44,9 @@ def damage_reported(path: PathLike, kind: str) -> Iterator[None]:
         raise DmfError(f"{path} is cut short, damaged or not {kind} ({reason}). Save it again.") from error
 
 
-def open_text(path: PathLike, keeps_crlf: bool = False) -> TextIO:
-    """A caller may keep Windows's line ends, since translating them is slow."""
+def open_text(path: PathLike) -> TextIOWrapper:
     with existing_file(path).open("rb") as raw:
-        head = raw.read(HEAD_BYTES)
-    newline = "\n" if keeps_crlf and b"\r\n" in head else None
-    return Path(path).open(encoding=json.detect_encoding(head), errors="replace", newline=newline)
+        return Path(path).open(encoding=json.detect_encoding(raw.read(4)), errors="replace")
 
 
 def read_text(path: PathLike, max_bytes: int) -> str:

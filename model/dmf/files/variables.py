@@ -67,13 +67,15 @@ def _numbers(path: Path) -> Iterator[tuple[str, Any]]:
 
         yield from _flatten(loadmat(path, simplify_cells=True), "")
         return
-    try:
-        file = h5py.File(path.resolve())
-    except OSError as error:
-        if not re.search("unable to lock|already open|locking flag", str(error)):
-            raise
-        raise DmfError(f"{path} is held open, by h5py or another program. Close it there first.") from error
-    yield from _flatten(file, "")
+    for locking in (None, False):  # it must match that of any other handle, and some file systems have none
+        try:
+            yield from _flatten(h5py.File(path.resolve(), locking=locking), "")
+            return
+        except OSError as error:
+            if isinstance(error, BlockingIOError) or "already open" in str(error):
+                raise DmfError(f"{path} is held open by h5py or another program. Close it there.") from error
+            if locking is False:
+                raise
 
 
 def _flatten(node: Any, name: str) -> Iterator[tuple[str, Any]]:

@@ -35,7 +35,9 @@ class TimeAxis:
         times, count = np.asarray(times, float), self._count
         if not count:
             self._first = self._last = times[0]
-        steps = np.diff(times, prepend=self._last)
+        steps = np.empty_like(times)
+        steps[0] = times[0] - self._last
+        np.subtract(times[1:], times[:-1], out=steps[1:])
         if not (narrowest := steps[not count :].min(initial=math.inf)) >= 0:
             raise DmfError(
                 f"{self._place(count + int(np.argmin(steps >= 0)))} goes back in time, as a segmented "
@@ -84,7 +86,7 @@ class TimeAxis:
         if self._count > _LONGEST_FLOAT32_SUM or drift < FLOAT32_ERROR * step * self._count:
             return False
         summed = np.cumsum(np.insert(np.full(self._count - 1, step, np.float32), 0, self._first))[-1]
-        return bool(abs(self._last - summed) < max(drift / 10, printing))
+        return bool(abs(self._last - summed) < max(drift / 10, min(printing, step)))
 
     def _refuse_uneven(self, rows: RealArray, errors: RealArray, step: float) -> None:
         """Rounding moves a time by less than the steps differ. Only a float32 sum lets that add up."""

@@ -22,7 +22,7 @@ def read_ila(path: Path) -> Capture:
     rows = [(number, split_cells(line, delimiter)) for number, line in enumerate(text.split("\n"), 1)]
     top = next(number for number, row in rows if "sample in buffer" in "".join(row).lower())
     (_, titles), *rows = [(number, row) for number, row in rows[top - 1 :] if len(row) > 1 and any(row[1:])]
-    radices = rows.pop(0)[1] if rows and re.search("(?i)radix", "".join(rows[0][1])) else []
+    radices = rows.pop(0)[1] if rows and _BASES.keys() & rows[0][1] else []
     if any(row[1] == "0" for _, row in rows[1:]) and "window" in titles[1].lower():
         raise DmfError(f"{path} is a segmented acquisition. Capture with one window.")
     probes, notes = [], list[str]()
@@ -31,6 +31,9 @@ def read_ila(path: Path) -> Capture:
         if not bus or not 1 < (width := abs(int(bus[1]) - int(bus[2])) + 1) <= _WIDEST_SAMPLE_BITS:
             continue
         radix, codes = radices[k].upper().split(" ")[-1] if k < len(radices) else "SIGNED", []
+        if radix not in _BASES:
+            notes.append(f"{title} has the radix {radix}, and was left out.")
+            continue
         for number, row in rows:
             try:
                 codes.append(

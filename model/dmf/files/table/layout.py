@@ -25,7 +25,7 @@ class Layout:
 
     def __init__(self, name: str, text: str) -> None:
         self._name = name
-        lines = text.replace("\r", "").split("\n")
+        lines = text.split("\n")
         sample = _last_lines_with_digits(lines)
         self.delimiter = self._find_delimiter(stated_delimiters(text), sample, lines)
         self._rows = rows = [split_cells(line, self.delimiter) for line in sample]
@@ -36,7 +36,7 @@ class Layout:
         self.columns = _number_columns(rows)
         if not self.columns:
             raise DmfError(f"{name} holds no numbers: it starts {text.strip()[:40]!r}.")
-        for k in self.columns:
+        for k in range(self._width):
             self._refuse_digit_groups([row[k] for row in rows if k < len(row)])
         count = self._count_header_lines(lines, 2 * sum(not row[0] for row in rows) > len(rows))
         self.decimal = "," if any("," in cell for cell in self.cells(sample[-1])) else "."
@@ -125,10 +125,12 @@ class Layout:
         whole = [cell for cell in cells if re.fullmatch(r"[+-]?\d{1,18}", cell)]
         grouped = [cell for cell in cells if re.fullmatch(r"[+-]?[1-9]\d{0,2}[.,]\d{3}", cell)]
         rest = [cell for cell in set(cells) - {*whole, *grouped} if to_number(cell) is not None]
-        if grouped and not rest and any(100 <= abs(int(cell)) < 1000 for cell in whole):
+        millions = [cell for cell in cells if re.match(r"[+-]?\d{1,3}([., ])\d{3}\1\d{3}", cell)]
+        is_doubtful = grouped and not rest and any(100 <= abs(int(cell)) < 1000 for cell in whole)
+        if is_doubtful or 2 * len(millions) > len(self._rows):
             raise DmfError(
-                f"{self._name} has values such as {grouped[0]!r} among whole numbers, so the mark may "
-                "separate thousands. Save it without thousands separators."
+                f"{self._name} has values such as {(millions + grouped)[0]!r}, whose mark may separate "
+                "thousands. Save it without thousands separators."
             )
 
     def _count_header_lines(self, lines: list[str], left_is_empty: bool) -> int:

@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from io import BytesIO, StringIO
 from itertools import chain, islice, zip_longest
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -31,7 +32,7 @@ class Table:
         self.path = Path(path)
         self._turned: str | None = None
         self._footer: DmfError | None = None  # raised if rows of numbers follow the words that end the table
-        text = next(self._texts(), "")
+        text = "\n".join(_lines(next(self._raw_blocks(), b"")))
         if len(re.findall("[\0-\x08\N{REPLACEMENT CHARACTER}]", text)) > 8 + len(text) // 20:
             raise DmfError(
                 f"{path} is binary, in a format that dmf does not read. Export it as CSV or .mat, "
@@ -40,22 +41,23 @@ class Table:
         self.layout = Layout(str(path), text)
         if self.layout.is_in_rows:
             self._turned = self._rows_as_columns(self.layout.delimiter)
-            self.layout = Layout(str(path), next(self._texts()))
+            self.layout = Layout(str(path), "\n".join(_lines(next(self._raw_blocks()))))
         if self.layout.is_in_rows:
             raise DmfError(f"{path} has too many rows and columns; put each vector in one column.")
 
     def blocks(self) -> Iterator[list[RealArray]]:
         """The columns of one run of rows after another. Threads parse a few blocks ahead."""
-        line, texts = 1 + len(self.layout.header), self._texts()
-        body = chain([next(texts).split("\n", line - 1)[-1]], texts)
+        line, blocks = 1 + len(self.layout.header), self._raw_blocks()
+        body = chain([b"".join(next(blocks).splitlines(keepends=True)[line - 1 :])], blocks)
         is_large = self.path.stat().st_size >= _WORTH_PANDAS_BYTES
         with ThreadPoolExecutor(_THREADS) as pool:
-            started = ((text, pool.submit(parse_plain, text * is_large, self.layout)) for text in body)
+            started = ((block, is_large and pool.submit(parse_plain, block, self.layout)) for block in body)
             ahead = deque(islice(started, _THREADS + 1))
             while ahead:
-                text, parsing = ahead.popleft()
+                block, parsing = ahead.popleft()
                 ahead.extend(islice(started, 1))
-                columns, count = (None if self._footer else parsing.result()) or self._parse_any(text, line)
+                parsed = parsing and not self._footer and parsing.result()
+                columns, count = parsed or self._parse_any(_lines(block), line)
                 line += count
                 if len(columns[0]):
                     yield columns
@@ -65,8 +67,7 @@ class Table:
 
     def place(self, row: int) -> str:
         """Names the line that holds a row, counted from 0. For errors: it reads the file again."""
-        lines = (line for text in self._texts() for line in text.removesuffix("\n").split("\n"))
-        for number, line in enumerate(lines, 1):
+        for number, line in enumerate(chain.from_iterable(map(_lines, self._raw_blocks())), 1):
             row -= number > len(self.layout.header) and bool(self.layout.cells(line))
             if row < 0:
                 break
@@ -77,17 +78,18 @@ class Table:
             return f"{self.path}, line {number},"
         return f"{self.path}, value {number - len(self.layout.header)},"
 
-    def _texts(self) -> Iterator[str]:
-        """The file in blocks of whole lines."""
-        with (
-            open_text(self.path, keeps_crlf=True) if self._turned is None else StringIO(self._turned) as file
-        ):
+    def _raw_blocks(self) -> Iterator[bytes]:
+        """The file as UTF-8, in blocks of whole lines. Decoding is slow, so it is avoided."""
+        with open_text(self.path) as file:
+            raw: Any = file.buffer
+            is_ready = file.encoding == "utf-8" and b"\n" in raw.peek()
+            stream = StringIO(self._turned) if self._turned else raw if is_ready else file
             size = _FIRST_BLOCK_BYTES
-            while text := file.read(size) + file.readline(MAX_LINE_BYTES):
-                if len(text) == size + MAX_LINE_BYTES:
+            while block := stream.read(size) + stream.readline(MAX_LINE_BYTES):
+                if len(block) == size + MAX_LINE_BYTES:
                     raise DmfError(f"{self.path} has a line of over {MAX_LINE_BYTES:,} bytes. Save columns.")
-                yield plain(text)
-                size = _BLOCK_BYTES
+                block, size = block.encode() if isinstance(block, str) else block, _BLOCK_BYTES
+                yield block if block.isascii() else plain(block.decode(errors="replace")).encode()
 
     def _rows_as_columns(self, delimiter: str) -> str:
         rows = [split_cells(line, delimiter) for line in read_text(self.path, 2 * MAX_LINE_BYTES).split("\n")]
@@ -96,10 +98,10 @@ class Table:
         columns = zip_longest(*(row for row in rows if 8 * len(row) > widest), fillvalue="")
         return "\n".join(["sep=\t", *above, *map("\t".join, columns)])
 
-    def _parse_any(self, text: str, first_line: int) -> Parsed:
+    def _parse_any(self, lines: list[str], first_line: int) -> Parsed:
         """The slow way, cell by cell, which takes any form of number and words the errors."""
         rows, width = [], len(self.layout.columns)
-        for number, line in enumerate(text.split("\n"), first_line):
+        for number, line in enumerate(lines, first_line):
             if not (cells := self.layout.cells(line)):
                 continue
             values = [to_number(cell) if cell else EMPTY for cell in cells]
@@ -116,28 +118,27 @@ class Table:
                     "If the file was cut short, save it again or delete that line."
                 )
             rows.append(values)
-        return list(np.array(rows).reshape(-1, width).T), text.count("\n")
+        return list(np.array(rows).reshape(-1, width).T), len(lines)
 
 
-def parse_plain(text: str, layout: Layout) -> Parsed | None:
+def _lines(block: bytes) -> list[str]:
+    return [line.decode() for line in block.splitlines()]
+
+
+def parse_plain(block: bytes, layout: Layout) -> Parsed | None:
     """The fast way, for rows of plain decimal numbers. It gives None for a block that has anything else."""
-    if not text or "\0" in text or (layout.columns[0] and re.search(r'(?m)^[ "]*[#%]', text)):
-        return None
     import pandas as pd
 
-    data, separator = text.encode(), r"\s+" if layout.delimiter == " " else layout.delimiter
-    options = {"header": None, "na_filter": False, "skipinitialspace": True, "low_memory": False}
+    # pandas would read up to a NUL, and the numbers in a comment.
+    if b"\0" in block or (layout.columns[0] and (b"#" in block or b"%" in block)):
+        return None
+    has_quotes, separator = b'"' in block, r"\s+" if layout.delimiter == " " else layout.delimiter
+    form = {"sep": separator, "decimal": layout.decimal, "header": None, "skipinitialspace": has_quotes}
+    wanted = {"usecols": layout.columns, "dtype": float, "na_filter": False}
     try:
-        frame = pd.read_csv(
-            BytesIO(data),
-            sep=separator,
-            decimal=layout.decimal,
-            usecols=layout.columns,
-            dtype=float,
-            **options,
-        )
+        frame = pd.read_csv(BytesIO(block), **form, **wanted)
         columns = [frame[k].to_numpy() for k in layout.columns]
     except (ValueError, KeyError):
         return None
-    count = int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n")))
-    return None if '"' in text and len(frame) < count else (columns, count)  # a stray quote may join lines
+    count = int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
+    return None if has_quotes and len(frame) < count else (columns, count)  # a stray quote may join lines
