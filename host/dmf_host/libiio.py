@@ -34,7 +34,7 @@ _INSTALL = (
     "Analog Devices' libiio releases."
 )
 # Other packages and users' own files have these short names too. Only the right module's source has the mark.
-_MARKS = {"iio": b"iio_create_context_from_uri", "adi": b"DAQ3"}
+_MARKS = {"iio": b"iio_context_destroy", "adi": b"DAQ3"}
 
 
 @cache
