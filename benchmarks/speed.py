@@ -213,10 +213,11 @@ def csv(folder: Path) -> Iterator[Row]:
         with path.open("w", newline="") as file:
             file.write("time,volts\n")
             file.writelines(form.format(n / LINK.sample_rate_hz, value) for n, value in enumerate(volts))
-        ours = best_seconds(lambda: dmf.read_capture(path).read())
-        theirs = best_seconds(partial(pd.read_csv, path))
+        with cores(1):
+            ours = best_seconds(lambda: dmf.read_capture(path).read(), 8)
+            theirs = best_seconds(partial(pd.read_csv, path), 8)
         yield row(
-            f"A CSV of 10 million rows, {name}",
+            f"A CSV of 10 million rows, {name}, one core",
             f"{ours:.2f} s",
             f"pandas.read_csv: {theirs:.2f} s",
             theirs / ours,
