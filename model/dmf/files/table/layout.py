@@ -95,6 +95,8 @@ class Layout:
             )
             return sum(max(0, 2 * len(row) - 3 * row.count(None)) for row in rows)
 
+        if ";" in candidates and 2 * sum(1 for line in sample if re.search(r"\d;-?\d", line)) > len(sample):
+            return ";"  # or commas between thousands would pass for separators
         has_spaces = 2 * sum(len(line.split()) > 1 for line in sample) > len(sample)
         best = max(candidates, key=lambda mark: numbers_less_words(mark) * (mark != " " or has_spaces))
         return ";" if best == "," and len(candidates) > 1 and self._commas_are_decimal(lines) else best
