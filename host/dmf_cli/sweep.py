@@ -79,11 +79,11 @@ def sweep(
 
     A LIST is values with commas between, or FIRST:LAST:STEP. Run the same command again to resume.
     """
-    from dmf.files.manifest import read_manifest
     from dmf.files.results import Journal, write_rows
     from dmf.files.rows import checked_suffix
     from dmf.plots.style import PLOT_SUFFIXES, save_figure
     from dmf.plots.sweeps import plot_sweep
+    from dmf.sweep.manifest import read_manifest
     from dmf.sweep.pooling import choose_axes
     from dmf.sweep.rows import Scorer
     from dmf.sweep.runner import run_sweep, titled_conditions

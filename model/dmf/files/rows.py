@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from dmf.dsp.arrays import RealArray
-from dmf.files.atomic import replacing
+from dmf.files.atomic import replacing, write_reported
 from dmf.files.npy import npy_writer
 from dmf.files.text import PathLike
 from dmf.link.errors import DmfError
@@ -79,9 +79,12 @@ def _writer(
     else:
         with replacing(path) as scratch, scratch.open("wb") as stream:
             stream.write(f"{titles}\n".encode())
-            yield lambda rows: stream.writelines(
-                map(as_text, np.array_split(rows, 1 + len(rows) // _TEXT_ROWS))
-            )
+
+            def append_text(rows: RealArray) -> None:
+                with write_reported(path):
+                    stream.writelines(map(as_text, np.array_split(rows, 1 + len(rows) // _TEXT_ROWS)))
+
+            yield append_text
 
 
 def _symbol_text(symbols: RealArray) -> bytes:

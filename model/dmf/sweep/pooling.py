@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from dmf.files.manifest import plain_title
 from dmf.files.results import Row
 from dmf.files.text import to_number
 from dmf.link.errors import DmfError
 from dmf.measure.confidence import ber_bounds
 from dmf.measure.score import overall_ber
+from dmf.sweep.manifest import plain_title
 
 _REPEAT_TITLE = re.compile(
     r"(seed|run|repeat|repetition|trial|take|shot|no|n|id|index|number)(_(no|id|number))?|"

@@ -12,7 +12,6 @@ from typing import Any, Protocol
 from dmf.dsp.arrays import ComplexArray
 from dmf.files.captures import read_capture
 from dmf.files.links import read_link
-from dmf.files.manifest import Entry
 from dmf.files.results import Row
 from dmf.files.samples import Capture
 from dmf.files.symbols import read_band_symbols, read_mapping
@@ -22,6 +21,7 @@ from dmf.link.errors import DmfError
 from dmf.link.playback import Playback
 from dmf.link.qam import MAPPINGS
 from dmf.link.simulator import Simulator
+from dmf.sweep.manifest import Entry
 
 MAX_TRIALS = 100_000
 

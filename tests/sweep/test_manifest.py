@@ -1,7 +1,7 @@
 import pytest
 
 import dmf
-from dmf.files.manifest import read_manifest
+from dmf.sweep.manifest import read_manifest
 
 CLEAN = "distance,file,lamp\n0.5,day 1/a.npy,red led\n-1.25,day 1/b.npy,blue\n"
 
