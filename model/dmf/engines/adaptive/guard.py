@@ -217,4 +217,5 @@ def _linear(space: TapSpace, matched: Lock, proposals: list[Lock]) -> Lock:
             return lock
         if preamble_error(lock) < _NO_WORSE * error:
             best = lock
-    return _closed(best, "The eye is too closed for decision feedback, so a linear filter was used.")
+    note = "The eye is too closed for decision feedback, so a linear filter was used."
+    return replace(_closed(best, note), space=space)

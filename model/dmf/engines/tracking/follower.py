@@ -2,22 +2,28 @@
 
 from collections.abc import Callable
 from concurrent.futures import Executor
+from dataclasses import replace
 
 import numpy as np
 
+from dmf.dsp.arrays import ComplexArray
 from dmf.dsp.feedback import BLOCK
 from dmf.engines.tracking.fitting import Fit, TapSpace, are_varied, fit
-from dmf.engines.tracking.kernel import Steering
+from dmf.engines.tracking.kernel import USUAL_POWERS, Steering
 from dmf.engines.tracking.limits import Levels, measure_levels, tracking_limits
 from dmf.engines.tracking.lock import GLITCH, LEAST_ERROR, Lock
 from dmf.engines.tracking.retiming import Retimed, symbol_weights
 from dmf.engines.tracking.segment import Segment
+from dmf.engines.tracking.soft_fitting import fit_softly
 from dmf.engines.tracking.tracker import NOTHING_TOLD, Trace, Tracker
+from dmf.link.slicer import link_slicer
 
 FIT_BLOCKS = 64  # a refit on these leaves an error power 1% above the best
 LONG_FIT_BLOCKS = 8 * FIT_BLOCKS  # for a marginal eye, where that 1% would be 7% of the BER
 _FEWEST_FIT_BLOCKS = 8
 _STEADY_BLOCKS = 1 << 16  # between refits while the error holds steady, and over which the clock is averaged
+_SOFT_FITS = (3 * FIT_BLOCKS, LONG_FIT_BLOCKS)  # blocks after a lock
+_STEADY_SHARE = 0.9  # of them, that must have the usual power
 _BETTER = 0.75  # of the usual error: whatever the taps were fitted against has gone, such as a tone
 _LONGEST_RUN = 2048  # blocks
 _WORTH_TWO_THREADS = 512  # blocks
@@ -33,6 +39,7 @@ class Follower:
         self.tracker, self.lock, self.row, self.levels, self._told = tracker, tracker.lock, row, levels, told
         self.period, self._timed_blocks = tracker["period"], self.lock.blocks
         self._recent, self._calm_blocks = Trace.empty(), 0
+        self._soft_fits = _SOFT_FITS
         self._fit_blocks = LONG_FIT_BLOCKS if self.lock.is_marginal else FIT_BLOCKS
         fitted_blocks = self.lock.blocks if len(told) else FIT_BLOCKS // 2
         self._expect(tracker["usual_error"], self._until_better(fitted_blocks))
@@ -113,6 +120,7 @@ class Follower:
             self.period += (measured - self.period) * blocks / self._timed_blocks
         if not self.lock.is_verifiable:
             self.tracker.centre(trace.log["position"][-FIT_BLOCKS:][0], self.tracker["position"])
+            self._learn_softly(trace)
             return
         self._recent = (trace if len(trace) >= self._fit_blocks else self._recent + trace)[
             -self._fit_blocks :
@@ -125,6 +133,25 @@ class Follower:
         )
         if is_worse or is_better or self._until_refit <= 0:
             self._refit(is_worse)
+
+    def _learn_softly(self, trace: Trace) -> None:
+        """A closed eye's filter came from one preamble, so it is fitted again as soon as there is enough."""
+        if not self.lock.space or not self._soft_fits:
+            return
+        self._recent = (self._recent + trace[-LONG_FIT_BLOCKS:])[-LONG_FIT_BLOCKS:]
+        if len(self._recent) < self._soft_fits[0]:
+            return
+        tracker, log, self._soft_fits = self.tracker, self._recent.log, self._soft_fits[1:]
+        shares = log["power"] / self.levels.power
+        is_usual = (shares > USUAL_POWERS[0]) & (shares < USUAL_POWERS[1]) & (log["is_bad"] == 0)
+        if is_usual.mean() < _STEADY_SHARE or not are_varied(self._recent.decided).all():
+            return
+        inputs = _inputs(tracker, self.lock.space, self._recent)[np.repeat(is_usual, BLOCK)]
+        slicer = link_slicer(self.lock.site.link)
+        if found := fit_softly(self.lock.space, inputs, tracker.equaliser, slicer, self.levels.noise):
+            tracker.steer_towards(found[1])
+            tracker.load(found[0])
+            self.levels = replace(self.levels, power=tracker["usual_power"])
 
     def _refit(self, is_worse: bool) -> None:
         """Fit to the latest decisions. A worsening gets a short fit at once, and longer ones follow it."""
@@ -142,14 +169,19 @@ class Follower:
 
 def fit_to_trace(tracker: Tracker, space: TapSpace, trace: Trace, is_sound: np.ndarray) -> Fit | None:
     """The tracker's equaliser fitted to its decisions in the sound blocks, if enough of those are varied."""
-    site, log, wanted = tracker.lock.site, trace.log, trace.decided
-    is_used = is_sound & are_varied(wanted)
+    is_used = is_sound & are_varied(trace.decided)
     if is_used.sum() < _FEWEST_FIT_BLOCKS - 1:
         return None
-    retimed = Retimed(site.link, site.buffer, tracker["mean"], log["position"], tracker["period"])
-    weights = symbol_weights(log["gain"], log["phase"], site.convention.turn(site.link))
     return fit(
-        space, retimed.inputs(space.basis, weights), wanted, tracker.equaliser, np.repeat(is_used, BLOCK)
+        space, _inputs(tracker, space, trace), trace.decided, tracker.equaliser, np.repeat(is_used, BLOCK)
+    )
+
+
+def _inputs(tracker: Tracker, space: TapSpace, trace: Trace) -> ComplexArray:
+    site, log = tracker.lock.site, trace.log
+    retimed = Retimed(site.link, site.buffer, tracker["mean"], log["position"], tracker["period"])
+    return retimed.inputs(
+        space.basis, symbol_weights(log["gain"], log["phase"], site.convention.turn(site.link))
     )
 
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from dmf.dsp.arrays import ComplexArray, RealArray, padded, read_only
 from dmf.dsp.feedback import BLOCK, SQUARE_LAGS
-from dmf.dsp.loops import LOOP, YOUNGEST_AGE
+from dmf.dsp.loops import LOOP, YOUNGEST_AGE, fourth_powers
 from dmf.engines.tracking.equaliser import Equaliser
 from dmf.engines.tracking.kernel import (
     LOG,
@@ -74,6 +74,7 @@ class Tracker:
         self.expect(lock.error, power or lock.equaliser.forward_power + lock.error)
         is_closed = lock.steering == Steering.MOMENTS
         self._loops["age"] = _OPEN_AGE if lock.is_open else _CLOSED_AGE if is_closed else YOUNGEST_AGE
+        self._moment = fourth_moment(site.link)
         self.load(lock.equaliser)
 
     def __getitem__(self, name: str) -> float:
@@ -85,7 +86,7 @@ class Tracker:
         taps = equaliser.taps if lock.low_pass is None else np.convolve(equaliser.taps, lock.low_pass)
         bank, lead = tap_bank(link, taps)
         feedback = padded(equaliser.by_axis, 0, max(SQUARE_LAGS - equaliser.lags, 0))
-        moment = fourth_moment(link)
+        moment = self._moment
         self.equaliser, self._setup = (
             equaliser,
             Setup(
@@ -102,6 +103,15 @@ class Tracker:
 
     def expect(self, error: float, power: float | None = None) -> None:
         self._set(usual_error=max(error, LEAST_ERROR), usual_power=power or self["usual_power"])
+
+    def steer_towards(self, symbols: ComplexArray) -> None:
+        """From the next `load`, hold the power and the fourth power's phase of those good symbols.
+
+        A looped frame's own differ a little from those of evenly drawn symbols.
+        """
+        self._set(usual_power=np.mean(np.abs(symbols) ** 2))
+        if self._moment:
+            self._moment *= np.exp(1j * np.angle(fourth_powers(symbols, self._moment).sum(dtype=complex)))
 
     def fork(self, **limits: float) -> "Tracker":
         """A copy that goes its own way, with some of the limits changed and no bad block behind it."""
