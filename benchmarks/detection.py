@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
@@ -59,17 +60,19 @@ def linear_links(rng: np.random.Generator, count: int = 200) -> Iterator[Row]:
     """Each stage turned on in turn, on the same captures of random linear channels."""
     stages = {"slicer": (False, False), "Sequence detection": (True, False), "Cancelling": (True, True)}
     results: dict[str, list[Reception]] = {name: [] for name in stages}
-    for family in itertools.islice(itertools.cycle([*HELD_OUT, trained_channel]), count):
+    families = itertools.cycle([*HELD_OUT, trained_channel])
+    while len(results["slicer"]) < count:
         link = dmf.LinkConfig(qam=int(rng.choice(list(_ESN0_RANGES_DB))))
-        trial = make_trial(link, family(link, rng), rng.uniform(*_ESN0_RANGES_DB[link.qam]), rng)
-        for name, (searches, cancels) in stages.items():
-            run = partial(engine.run, Options(packaged_model("dmf"), searches=searches, cancels=cancels))
-            stream = Stream(
-                link, name, run, Known(trial.sent, link.preamble_symbols), link.sample_rate_hz, name
-            )
-            stream.push(trial.capture)
-            stream.finish()
-            results[name].append(stream.reception())
+        trial = make_trial(link, next(families)(link, rng), rng.uniform(*_ESN0_RANGES_DB[link.qam]), rng)
+        with suppress(dmf.NoFrameError):  # the frame search, which comes before both stages, found nothing
+            for name, (searches, cancels) in stages.items():
+                run = partial(engine.run, Options(packaged_model("dmf"), searches=searches, cancels=cancels))
+                stream = Stream(
+                    link, name, run, Known(trial.sent, link.preamble_symbols), link.sample_rate_hz, name
+                )
+                stream.push(trial.capture)
+                stream.finish()
+                results[name].append(stream.reception())
     for before, name in itertools.pairwise(stages):
         old, new = (
             np.array([(r.bit_errors, r.evm_percent) for r in results[each]]).T for each in (before, name)

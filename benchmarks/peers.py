@@ -4,6 +4,7 @@ import itertools
 import os
 import subprocess
 import sys
+from contextlib import suppress
 from importlib.util import find_spec
 
 import numpy as np
@@ -13,14 +14,12 @@ import dmf
 from benchmarks.timing import best_seconds
 from benchmarks.trials import Trial
 from dmf.dsp.arrays import ComplexArray, FloatArray, RealArray
-from dmf.dsp.fir import filter_pair
 from dmf.link.config import LinkConfig
 from dmf.link.filters import low_pass_taps
-from dmf.link.pulse import matched_taps
 from dmf.link.qam import constellation
 from dmf.link.slicer import nearest_points
-from dmf.measure.quality import evm_percent
 from dmf.receive.reception import Reception
+from dmf.sweep.oracles import oracles
 
 # GNU Radio is not on PyPI, so it runs in the Python that has it. The figure is what one more filter
 # adds to a graph, which leaves out the source.
@@ -85,32 +84,37 @@ def opticommpy_mlse(result: Reception) -> float | None:
 
 
 def opticommpy_volterra(trial: Trial) -> float | None:
-    """Its least EVM over a grid of settings, on the CMF's output at two samples a symbol.
+    """Its least EVM over a grid of settings.
 
-    It is told the first half of the frame, goes over that five times, and is scored on the second half.
+    It is for real signals, so it equalises the waveform, at four samples a symbol. It is told what was sent
+    in the frame's first half, and goes over that five times. The feedback oracle then decides the second half.
     """
     if not find_spec("optic"):
         return None
     from optic.dsp.equalization import volterra
     from optic.utils import parameters
 
-    link, sent, half = trial.link, trial.sent.astype(np.complex64), len(trial.sent) // 2
-    start = round(dmf.Receiver(link, "cmf").receive(trial.capture, sent).start_sample)
-    samples = trial.capture[start:] - trial.capture.mean()
-    heard = filter_pair(samples, matched_taps(link), link.samples_per_symbol // 2)[: 2 * len(sent)]
+    link, step, half = trial.link, trial.link.samples_per_symbol // 4, len(trial.sent) // 2
+    start = round(dmf.Receiver(link, "cmf").receive(trial.capture, trial.sent).start_sample)
+    wanted = dmf.modulate(link, trial.sent)[::step]
+    heard = signal.resample_poly(trial.capture[start:] - trial.capture.mean(), 1, step)[: len(wanted)]
     evms = []
-    for taps, order, step in itertools.product(
-        ((15, 3, 1), (21, 7, 3), (31, 9, 5)), (2, 3), (3e-3, 0.01, 0.03, 0.1)
+    for taps, order, mu in itertools.product(
+        ((31, 5, 3), (31, 9, 5), (41, 15, 7)), (2, 3), (0.01, 0.03, 0.1, 0.3)
     ):
         settings = parameters()
-        vars(settings).update(
-            zip(("n1Taps", "n2Taps", "n3Taps"), taps, strict=True), order=order, mu=step, SpS=2
-        )
-        vars(settings).update(M=link.qam, constType="qam", prec=np.complex64, nTrain=half, preconvIters=5)
-        settings.trainingMode = "fulltime"
+        vars(settings).update(zip(("n1Taps", "n2Taps", "n3Taps"), taps, strict=True), order=order, mu=mu)
+        vars(settings).update(nTrain=len(wanted) // 2, preconvIters=5, trainingMode="data-aided")
         with np.errstate(all="ignore"):
-            evms.append(evm_percent(volterra(heard, sent, settings)[0][half : len(sent)], sent[half:]))
-    return float(np.nanmin(evms))
+            output = volterra(heard, wanted, settings)[0]
+        if np.isfinite(output).all():
+            with suppress(dmf.DmfError):
+                evms.append(
+                    oracles(link, signal.resample_poly(output, step, 1), trial.sent[half:]).evm_percent(
+                        "feedback"
+                    )
+                )
+    return min(evms)
 
 
 def scipy_pair(taps: ComplexArray, samples: FloatArray, stride: int) -> list[FloatArray]:

@@ -16,7 +16,7 @@ from dmf.engines.tracking.equaliser import Equaliser
 from dmf.engines.tracking.fitting import TapSpace
 
 _ROUNDS = 16
-_LEAST_NEWS = 0.14  # the share of the noise that the points must resolve. With less, a fit adds only noise
+_LEAST_NEWS = 0.12  # of the variance that Gaussian symbols would keep, which the points must resolve
 _SHAPED_POWER = 0.88  # below this the symbols are not evenly drawn, and their means would be wrong
 _RIDGE = 1e-6  # of the inputs' power
 _FARTHEST = 9.0  # nats beyond the nearest point, past which others are left out
@@ -33,7 +33,7 @@ def fit_softly(
         outputs = inputs @ weights.astype(np.complex64)
         means, variance = _posterior(outputs, slicer, noise)
         noise, power = _power(outputs - means) + variance, _power(means) + variance
-        if variance > (1 - _LEAST_NEWS) * noise or power < _SHAPED_POWER:
+        if variance > (1 - _LEAST_NEWS) * noise / (1 + noise) or power < _SHAPED_POWER:
             return None
         overlaps = (means.conj() @ inputs).conj()
         weights = inverse @ overlaps
