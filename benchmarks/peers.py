@@ -87,7 +87,7 @@ def opticommpy_volterra(trial: Trial) -> float | None:
     """Its least EVM over a grid of settings.
 
     It is for real signals, so it equalises the waveform, at four samples a symbol. It is told what was sent
-    in the frame's first half, and goes over that five times. The feedback oracle then decides the second half.
+    in the first half of the frame, five times over. The feedback oracle then decides the second half.
     """
     if not find_spec("optic"):
         return None

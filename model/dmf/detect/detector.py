@@ -8,7 +8,7 @@ import numpy as np
 from dmf.detect.noise import Noise
 from dmf.dsp.arrays import ComplexArray, FloatArray, IntArray
 from dmf.dsp.feedback import BLOCK
-from dmf.dsp.sequence import Effort, Labelling, detect, sure_error
+from dmf.dsp.sequence import SURE_LLR, Effort, Labelling, detect, sure_error
 from dmf.dsp.slicer import label_all
 from dmf.link.config import LinkConfig
 from dmf.link.decoded import Decoded
@@ -17,7 +17,10 @@ from dmf.link.qam import constellation
 from dmf.link.shaping import point_shares
 from dmf.link.slicer import link_slicer
 
-_SOFT = Effort(9.0, 24)  # more changes neither the BER nor the GMI by a hundredth, at the FEC limit
+_MOST_PATHS = 24
+# The search's margin in nats, against the points' squared spacing over the noise. That is 13 at the FEC limit,
+# where more would gain little. On a cleaner link, errors would come from dropping the right path.
+_MARGINS = ((13, 30), (9.0, SURE_LLR))
 _HARD = Effort(5.0, 8)  # for decisions that only a canceller sees
 _SHAPING_COST = 4.0  # nats: the most by which shaping favours a point over its neighbour
 _NO_FEEDBACK = np.zeros((2, 0), np.complex64)
@@ -61,7 +64,9 @@ class Detector:
     def if_sure(self, symbols: ComplexArray, usual_error: float, axis_error: float) -> Decoded | None:
         """The nearest points, if the usual squared error and the largest on one axis leave no doubt."""
         largest = axis_error if self._slicer.side else 2 * axis_error
-        if largest >= sure_error(self._spacing, usual_error, _SOFT.margin + _SHAPING_COST):
+        if largest >= sure_error(
+            self._spacing, usual_error, self._effort(usual_error).margin + _SHAPING_COST
+        ):
             return None
         own = label_all(self._slicer, symbols)
         self._noise.note(usual_error)
@@ -115,13 +120,13 @@ class Detector:
         self._count(symbols, own)
         width, labels = self._link.bits_per_symbol, self._relabelled(own)
         if peaks.max(initial=0) < sure_error(
-            self._spacing, float(noises.max(initial=0)), _SOFT.margin + _SHAPING_COST
+            self._spacing, float(noises.max(initial=0)), SURE_LLR + _SHAPING_COST
         ):
             return Decoded.sure(symbols, labels, width)
 
         symbols, decided, told_starts = symbols.copy(), decided.copy(), self._shown(symbols, starts)
         llrs, is_doubtful = np.empty((len(symbols), width), np.float32), np.zeros(len(symbols), bool)
-        how = feedback, self._slicer, self._labelling(), _SOFT
+        how = feedback, self._slicer, self._labelling(), self._effort(self.usual_error)
 
         def work(first: int, stop: int) -> None:
             rows, blocks = np.s_[first * BLOCK : stop * BLOCK], np.s_[first:stop]
@@ -155,6 +160,9 @@ class Detector:
             ]
             self._counts *= min(_PRIOR_MEMORY / (self._counts.sum() + 1), 1)
             self._counts += np.bincount(own[some][symbols[some] != 0], minlength=self._link.qam)
+
+    def _effort(self, noise: float) -> Effort:
+        return Effort(float(np.interp(self._spacing**2 / (noise + 1e-12), *_MARGINS)), _MOST_PATHS)
 
     def _labelling(self) -> Labelling:
         shares, order = self.shares, np.arange(self._link.qam, dtype=np.uint16)
