@@ -29,6 +29,7 @@ CHOICES: dict[str, dict[str, tuple[Any, ...]]] = {
     "volterra": {
         "product_stiffness": (0.1, 1, 10),
         "products": (2, 4, 5, 7),
+        "product_lags": (0, 4, 7),
         "low_pass": (1.0, 1.2, 1.6, 2.0),
         "product_directions": (0.75, 1.25, 1.75),
         "rehearsals": (0, 1, 2, 4),

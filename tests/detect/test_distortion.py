@@ -48,6 +48,13 @@ def test_a_running_carrier_is_cancelled_too():
     assert evm(receiver("dmf", 64).receive(capture, sent[:64]).symbols, sent) < 2.7
 
 
+@pytest.mark.parametrize("esn0_db", [6, 9, 12, 22])
+@pytest.mark.parametrize("cutoff", [0.4, 0.5])
+def test_a_shut_eye_is_not_fitted_to_its_own_wrong_decisions(cutoff, esn0_db):
+    capture, sent = paper_capture(0, 64, cutoff, esn0_db + 6, count=10_000)
+    assert receiver("dmf", 64).receive(capture, sent).distortion_dbc is None
+
+
 @pytest.mark.parametrize("seed", range(8))
 def test_noise_is_never_taken_for_distortion(seed):
     qam, cutoff, esn0_db = [(4, 0.5, 14), (16, 0.6, 17), (64, 0.9, 12), (64, 0.6, 40)][seed % 4]

@@ -18,8 +18,8 @@ from dmf.link.shaping import point_shares
 from dmf.link.slicer import link_slicer
 
 _MOST_PATHS = 24
-# The search's margin in nats, against the points' squared spacing over the noise. That is 13 at the FEC limit,
-# where more would gain little. On a cleaner link, errors would come from dropping the right path.
+# The search's margin in nats, against the points' squared spacing over the noise. That is 13 at the FEC
+# limit, where more would gain little. On a cleaner link, errors come from dropping the right path.
 _MARGINS = ((13, 30), (9.0, SURE_LLR))
 _HARD = Effort(5.0, 8)  # for decisions that only a canceller sees
 _SHAPING_COST = 4.0  # nats: the most by which shaping favours a point over its neighbour

@@ -21,7 +21,10 @@ _SUSPECT = 0.02  # by a few terms on a few rows: five standard deviations on a l
 _HELPFUL = 0.02
 _MOST_FITS = 7
 _SETTLED = 0.95  # of the error before, above which the next fit is the last
-_CLEAR = 0.6  # closed eyes: with more error, decisions cannot show that cancelling helped
+# Errors against decisions, in closed eyes.
+_HOPELESS = 2.0  # before cancelling: decisions are too poor to start from
+_STILL_CLOSED = 0.8  # after it: the fits may have learnt only their own wrong decisions
+_CLEAR = 0.6  # with more, decisions cannot show that cancelling helped
 _PREAMBLE_SIGMAS = 2.5  # by which the preambles must then show it
 
 # Given a number of samples for each symbol and a mask of the window's rows, gives (those rows, that number).
@@ -37,7 +40,11 @@ def is_suspect(window: Sequence[Heard], sampler: Sampler) -> bool:
         return False
     links, sent = [heard.link for heard in window], as_sent(window)
     waves = Pulses.fitted(links, sent, sampler(samples_per_symbol(links), is_sound), is_sound).waves(sent)
-    evidences = (_evidence(heard, waves, heard.forward(heard.feedback), is_sound) for heard in window)
+    evidences = (
+        _evidence(heard, waves, heard.forward(heard.feedback), is_sound)
+        for heard in window
+        if heard.error < _HOPELESS * closed_eye_error(heard.link)
+    )
     return any(explained_share(evidence, PLAIN) > _SUSPECT for evidence in evidences)
 
 
@@ -96,9 +103,10 @@ class _Lesson:
 
 def _helps(before: Heard, after: Heard, fit: Fitted) -> bool:
     """In a closed eye the outer points' errors look like distortion, so only known symbols can judge."""
-    if fit.gain < _HELPFUL or after.error > before.error:
+    closed = closed_eye_error(before.link)
+    if fit.gain < _HELPFUL or after.error > min(before.error, _STILL_CLOSED * closed):
         return False
-    if after.error < _CLEAR * closed_eye_error(before.link):
+    if after.error < _CLEAR * closed:
         return True
     old, new = (each.detector.preamble_misses(each.symbols, each.starts) for each in (before, after))
     gains = (old - new)[np.isfinite(old)]

@@ -47,9 +47,10 @@ class Tuning:
     settle_symbols: float = 300
     last_step: float = 0.01
     products: int = 7  # Volterra: how many of `volterra.PRODUCTS`
+    product_lags: int = 7  # and how many of the wave with itself a little earlier
     product_directions: float = 1.25  # weights for each of those, for each symbol that the window spans
     product_stiffness: float = 1.0
-    low_pass: float = 1.0  # of the wave that they are made from, over the band's top
+    low_pass: float = 1.6  # of the wave that they are made from, over the band's top
     rehearsals: int = 2  # times over the first batch, before the one that counts
 
 
@@ -122,7 +123,9 @@ class _Filter:
         self._kernels = None
         if rule == "volterra":
             filters = basis[:, -round(tuning.product_directions * link.span_symbols) :]
-            self._kernels = Kernels(link, filters, tuning.products, tuning.low_pass, training.windows(delay))
+            self._kernels = Kernels(
+                link, filters, tuning.products, tuning.product_lags, tuning.low_pass, training.windows(delay)
+            )
         inputs = self._inputs(training.windows(delay))
         outputs, stiffness = (
             inputs[:, : len(forward)] @ forward,
