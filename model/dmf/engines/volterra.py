@@ -44,7 +44,7 @@ class Kernels:
         self._filters /= np.abs(example @ self._maps[:, : len(times)] @ self._filters).mean() + 1e-30
 
     def inputs(self, windows: FloatArray) -> ComplexArray:
-        """Shape (symbols, (products + lags) * size). Each is scaled to the size that a Gaussian wave would give it."""
+        """Shape (symbols, (products + lags) * size), each scaled to about the same size."""
         waves = np.split(projected(windows, self._maps), 2, axis=1)
         columns = [
             reduce(np.multiply, (waves[n] for n in factors)) @ self._filters / np.float32(2.5 ** len(factors))
