@@ -39,7 +39,8 @@ class _AfterNumba:
 
             def execute_and_replace(module: ModuleType) -> None:
                 execute(module)
-                _replace_cache()
+                if module.__name__ == name:  # under cocotb, one loader serves every module
+                    _replace_cache()
 
             spec.loader.exec_module = execute_and_replace
         return spec
