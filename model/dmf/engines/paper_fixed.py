@@ -5,7 +5,7 @@ import numpy as np
 from dmf.dsp.arrays import ComplexArray, RealArray
 from dmf.golden.features import features_of
 from dmf.golden.fir import filter_symbols
-from dmf.golden.formats import CONVERTER_RMS, TAP, convert
+from dmf.golden.formats import CONVERTER_RMS, TAP, Scaling
 from dmf.golden.geometry import check_link
 from dmf.golden.network import required
 from dmf.link.config import LinkConfig
@@ -24,7 +24,7 @@ def run_filter(link: LinkConfig, taps: ComplexArray, samples: RealArray, rms: fl
     `samples` have zero mean. They become the converter's codes, at the level where `rms` leaves it headroom.
     """
     check_link(link)
-    codes = convert(samples * np.float32(CONVERTER_RMS / rms))
+    codes = Scaling(0.0, rms).codes(samples)
     starts = np.arange(0, len(codes) - len(taps) + 1, link.samples_per_symbol)
     symbols = filter_symbols(codes, starts, TAP.quantise([taps.real, taps.imag]).astype(np.int32))
     return (symbols / CONVERTER_RMS).view(complex).ravel()

@@ -1,7 +1,7 @@
 """Number formats and stream words. The C++ and SystemVerilog constants are generated from these."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numba.extending import register_jitable
@@ -13,7 +13,7 @@ FEEDBACK_TAPS = 6
 FEATURE_COUNT = 16
 BLOCK_SYMBOLS = 10_000  # from which one set of features is taken
 SEGMENTS = 4  # of a block, over which they are averaged
-CONVERTER_RMS = 1024  # where `digitise` puts a capture: 18 dB below the 14-bit converter's full scale
+CONVERTER_RMS = 1024  # where `Scaling` puts a capture: 18 dB below the 14-bit converter's full scale
 CONVERTER_PEAK = 8192
 
 
@@ -46,6 +46,9 @@ class Format:
     def highest(self) -> int:
         return (1 << self.width - self.signed) - 1
 
+    def holds(self, codes: IntArray) -> bool:
+        return bool(self.lowest <= codes.min() and codes.max() <= self.highest)
+
     def saturate(self, codes: RealArray) -> IntArray:
         return np.clip(codes, self.lowest, self.highest).astype(np.int64)
 
@@ -74,15 +77,33 @@ FEEDBACK = Format(18, 14)
 FORMATS = {"SAMPLE": SAMPLE, "TAP": TAP, "FIR_OUTPUT": FIR_OUTPUT, "FEATURE": FEATURE, "FEEDBACK": FEEDBACK}
 
 
+class Scaling(NamedTuple):
+    """Takes `mean` to code 0, and samples of that `rms` about it to `CONVERTER_RMS`."""
+
+    mean: float
+    rms: float
+
+    @classmethod
+    def of(cls, samples: RealArray, stretches: int = 1) -> Self:
+        """For the loudest of that many equal stretches of the samples."""
+        mean = float(samples.mean(dtype=float))
+        peak = max(float(samples.max()) - mean, mean - float(samples.min()))  # so that no square overflows
+        parts = ((part.astype(float) - mean) / (peak or 1) for part in np.array_split(samples, stretches))
+        return cls(mean, peak * max(float(part @ part) / len(part) for part in parts) ** 0.5 or 1.0)
+
+    def codes(self, samples: RealArray) -> IntArray:
+        levels = samples.astype(np.result_type(samples, np.float32))
+        levels -= self.mean
+        levels /= self.rms  # first, since the whole gain may not fit the type
+        levels *= CONVERTER_RMS
+        return convert(levels)
+
+
 def digitise(samples: RealArray) -> IntArray:
     """A capture of any type and level as 16-bit codes. The 14-bit converter's own pass unchanged."""
     if samples.dtype.kind in "iu" and samples.min() >= -CONVERTER_PEAK and samples.max() < CONVERTER_PEAK:
         return samples.astype(np.int16, copy=False)
-    centred = samples.astype(np.result_type(samples, np.float32))
-    centred -= centred.mean()
-    centred /= max(centred.max(), -centred.min()) or 1
-    centred *= CONVERTER_RMS / (np.sqrt(centred @ centred / len(centred)) or 1)
-    return convert(centred)
+    return Scaling.of(samples).codes(samples)
 
 
 def convert(levels: FloatArray) -> IntArray:
