@@ -17,9 +17,14 @@ CELL = registers.ROOT / "firmware" / "zcu102" / "dmf_cell.v"
 
 def write_sources(model: Model, folder: Path) -> list[Path]:
     """All of `dmf_top` in the order to compile it in, except dmf_formats_pkg and the kernels."""
+    return [*write_datapath_sources(model, folder), *write_fabric_sources(model, folder)]
+
+
+def write_datapath_sources(model: Model, folder: Path) -> list[Path]:
+    """The part of `write_sources` that is `dmf_core`."""
     package = folder / "dmf_core_pkg.sv"
     write_text(package, core_package.systemverilog(model.link))
-    return [package, *_written("core"), *write_fabric_sources(model, folder)]
+    return [package, *_written("core"), *_written("solver")]
 
 
 def write_fabric_sources(model: Model, folder: Path) -> list[Path]:

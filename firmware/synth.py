@@ -12,7 +12,7 @@ from firmware import command, sources
 from firmware.netlist import Netlist, synthesise
 
 MAX_DEPTH = 6
-MAX_MULTIPLIERS = 160
+MAX_MULTIPLIERS = 320
 MAX_BLOCK_RAMS = 80
 _XCZU9EG = (274_080, 548_160, 2520, 912)  # LUTs, flip-flops, multipliers, block RAMs
 _PATHS_SHOWN = 10

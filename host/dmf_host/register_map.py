@@ -8,7 +8,7 @@ FIELDS = {
     # "DMFC" in ASCII.
     "identity": Field(0x1000, 0, 32, "r", reset=0x444D4643),
     # Rises when a field moves or changes meaning.
-    "map_version": Field(0x1004, 0, 32, "r", reset=0x1),
+    "map_version": Field(0x1004, 0, 32, "r", reset=0x2),
     # The first 8 hex digits of the model file's SHA-256.
     "model_hash": Field(0x1008, 0, 32, "r"),
     # Of the link that the core was built for, as are the next six.
@@ -26,11 +26,11 @@ FIELDS = {
     "qam": Field(0x1200, 4, 2, "rw"),
     # 0 finds the product's own preamble; 1 finds the one in `preamble`.
     "own_preamble": Field(0x1200, 8, 1, "rw", reset=0x0),
-    # Resets the receiver and its bit counts. Takes up `preamble` and `override`.
+    # Resets the receiver and its counts. Takes up `preamble` and `override`.
     "restart": Field(0x1204, 0, 1, "pulse", reset=0x0),
     # Takes a snapshot of all that is marked as latched.
     "latch": Field(0x1204, 1, 1, "pulse", reset=0x0),
-    # Zeroes the bit counts. With `latch`, it follows the snapshot and loses nothing.
+    # Zeroes the bit counts and `lost_symbols`. With `latch`, it follows the snapshot and loses nothing.
     "clear": Field(0x1204, 2, 1, "pulse", reset=0x0),
     # The receiver is locked. Never set while it restarts or its clock is stopped.
     "locked": Field(0x1208, 0, 1, "r"),
@@ -38,8 +38,10 @@ FIELDS = {
     "busy": Field(0x1208, 1, 1, "r"),
     # The ADC's clock runs. Without it, commands wait.
     "clock_running": Field(0x1208, 2, 1, "r"),
-    # Of the taps in use: 0 kept, 1 predicted, 2 the CMF, 3 `override`.
+    # What the taps in use began as: 0 kept, 1 predicted, 2 the CMF, 3 `override`.
     "tap_source": Field(0x1208, 4, 2, "r"),
+    # The transmitter's Q is flipped, and the taps undo that.
+    "flipped": Field(0x1208, 6, 1, "r"),
     # The FIR was late, or a bank was written while in use.
     "fir_error": Field(0x120C, 0, 1, "w1c", reset=0x0),
     # A prediction missed its deadline.
@@ -54,6 +56,10 @@ FIELDS = {
     "error_power": Field(0x1210, 0, 32, "r"),
     # The tracked clock offset.
     "clock_rate": Field(0x1214, 0, 16, "r", signed=True),
+    # The solver's solutions that have gone into use since the restart.
+    "solutions": Field(0x1218, 0, 32, "r"),
+    # The last one's squared error, on the scale of `error_power`.
+    "solver_error": Field(0x121C, 0, 32, "r"),
     # Latched. Payload bits checked while locked.
     "bits": Field(0x1400, 0, 64, "r"),
     # Latched. Those of them that were wrong.
@@ -64,6 +70,12 @@ FIELDS = {
     "unbroken_symbols": Field(0x1418, 0, 64, "r"),
     # Latched. Predictions since the restart. At 0, `features` and `prediction` are old.
     "predictions": Field(0x1420, 0, 32, "r"),
+    # Latched. Periods without lock since the first frame began.
+    "lost_symbols": Field(0x1430, 0, 64, "r"),
+    # Latched. The period in which the newest frame began.
+    "frame_period": Field(0x1438, 0, 32, "r"),
+    # Latched. The period of the capture's first symbol.
+    "capture_period": Field(0x143C, 0, 32, "r"),
     # 64 symbols, a byte each, the first lowest: signed 4-bit levels, I low and Q high.
     "preamble": Field(0x1600, 0, 32, "rw", reset=0x0, count=16),
     # Latched. The newest block's features, one signed value in each word.

@@ -10,7 +10,8 @@ from cocotb.triggers import ClockCycles, FallingEdge, RisingEdge, with_timeout
 
 from sim.fabric.registers import ADC_PERIOD_PS, Registers
 
-STATUS = ("locked", "tap_source", "error_power", "clock_rate", "bits", "bit_errors", "dropped_symbols")
+TRACKING = ("locked", "tap_source", "flipped", "solutions", "solver_error", "error_power", "clock_rate")
+COUNTS = ("bits", "bit_errors", "dropped_symbols", "lost_symbols", "frame_period")
 FLAGS = ("fir_error", "prediction_late")
 LOGS = ("symbols.txt", "stream.txt", "adoptions.txt")
 
@@ -46,7 +47,7 @@ async def _play(dut, registers, folder):
     names = FLAGS
     if setup["tap_words"]:
         await registers.command("latch")
-        names += STATUS
+        names += TRACKING + COUNTS
     found = {name: await registers.read(name) for name in names}
     found["taps"] = await registers.read_array("taps", setup["tap_words"])
     await FallingEdge(dut.adc_clk)

@@ -47,13 +47,13 @@ module core_bench (
 
     {adc_valid, played} <= '0;
     adc_data <= ~adc_data;
-    m_axis_tready <= clock % STALL_PERIOD >= stall_clocks && (stall_clocks == 0 || $urandom % 2 == 0);
+    m_axis_tready <= played || stall_clocks == 0 || (clock % STALL_PERIOD >= stall_clocks && $urandom % 2 == 0);
     if (playing) begin
       if ($fread(word, words) == 8) {adc_valid, adc_data} <= {1'b1, word};
       else played <= 1'b1;
       if (top.symbol_valid)
-        $fdisplay(symbols, "%0d %0d %0d %0d %0d", $signed(top.symbol_i), $signed(top.symbol_q),
-                  top.symbol_label, top.symbol_locked, top.symbol_position);
+        $fdisplay(symbols, "%0d %0d %0d %0d %0d %0d", $signed(top.symbol_i), $signed(top.symbol_q),
+                  top.symbol_label, top.symbol_locked, top.symbol_framed, top.symbol_position);
       if (m_axis_tvalid && m_axis_tready) $fdisplay(stream, "%0d", m_axis_tdata);
       if (top.core.offer.adopt && top.core.symbol_starts && top.core.start_index == 0)
         $fdisplay(adoptions, "%0d %0d", clock, top.core.tap_source);

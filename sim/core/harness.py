@@ -11,13 +11,14 @@ from dmf.golden.core.dimensions import UPDATE_SYMBOLS, WINDOW_BLOCKS, dimensions
 from dmf.golden.core.receiver import Core
 from dmf.golden.core.settings import Settings
 from dmf.golden.formats import FEEDBACK_TAPS, LANES
+from dmf.golden.period_counter import PeriodCounter
 from dmf.golden.prbs_checker import PrbsChecker
 from dmf_hls.catalogue import CORE_KERNELS
 from firmware.sources import write_sources
+from sim.core.bench import TRACKING
 from sim.runner import simulate
 
-FIELDS = ("i", "q", "label", "locked", "position")
-_DRAIN_WORDS = 4000  # for the output queue to empty
+FIELDS = ("i", "q", "label", "locked", "framed", "position")
 
 
 @dataclass(frozen=True)
@@ -63,7 +64,7 @@ def run(design, plays, bus_period_ps=10_000, latencies=None):
 def _stimulus(link, play):
     size = dimensions(link)
     losing_lock = 3 * WINDOW_BLOCKS * UPDATE_SYMBOLS * size.symbol_words
-    silence = 0 if play.cut else LANES * (size.delay_words + losing_lock + _DRAIN_WORDS)
+    silence = 0 if play.cut else LANES * (size.latency_words + losing_lock)
     return np.pad(play.codes.astype(np.int16), (0, silence - len(play.codes) % -LANES))
 
 
@@ -96,25 +97,32 @@ def _checked(design, folder, play, codes):
         json.loads((folder / "registers.json").read_text()),
     )
     _check_symbols(outcome, folder.name)
-    newest = len(codes) - LANES * core.size.delay_words - 3 * UPDATE_SYMBOLS * design.link.samples_per_symbol
-    stopped = not np.any(outcome.golden["sample"] >= newest)  # so no more may come, and the registers stand
-    extra = len(outcome.simulated) - len(outcome.golden)
-    assert not (stopped and extra and not play.cut), f"play {folder.name}: {extra:,} symbols too many came"
     expected = {"fir_error": 0, "prediction_late": 0}
-    if stopped and not play.cut:
+    if not play.cut:
         checker = PrbsChecker(design.link.with_qam(play.settings.qam))
         checker.check(*(outcome.golden[name] for name in ("label", "position", "locked")))
-        expected |= {
-            name: getattr(core, name) for name in ("locked", "tap_source", "error_power", "clock_rate")
-        }
+        expected |= {name: getattr(core, name) for name in TRACKING}
         expected |= {"bits": checker.bits, "bit_errors": checker.errors}
-        if len(outcome.golden):
+        if outcome.golden["framed"].any():
             expected["taps"] = core.taps.ravel().tolist()
-        if not play.stall_clocks or outcome.registers["dropped_symbols"]:
-            expected["dropped_symbols"] = len(outcome.golden) - len(outcome.stream)
+        _check_periods(outcome, folder.name)
     for name, value in expected.items():
         assert outcome.registers[name] == value, f"play {folder.name}: {name} is {outcome.registers[name]}"
     return outcome
+
+
+def _check_periods(outcome, name):
+    """The periods go on while the bench reads the registers, so their latch falls among the extra ones."""
+    simulated, counter = np.rec.fromarrays(outcome.simulated.T, names=FIELDS), PeriodCounter()
+    counter.count(outcome.golden)
+    possible = [(counter.lost, counter.frame_period)]
+    for at in range(len(outcome.golden), len(simulated)):
+        counter.count(simulated[at : at + 1])
+        possible.append((counter.lost, counter.frame_period))
+    found = outcome.registers["lost_symbols"], outcome.registers["frame_period"]
+    assert found in possible, f"play {name}: lost_symbols and frame_period are {found}"
+    on_the_way = len(simulated) - len(outcome.stream) - outcome.registers["dropped_symbols"]
+    assert 0 <= on_the_way <= 1, f"play {name}: {on_the_way:,} symbols neither came nor count as dropped"
 
 
 def _check_symbols(outcome, name):

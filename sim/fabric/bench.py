@@ -75,9 +75,9 @@ class Bench:
         """Of the ADC. It ends on a falling edge, where inputs may change."""
         await ClockCycles(self.dut.adc_clk, count, FallingEdge)
 
-    async def give_symbols(self, count, values=0, labels=0, positions=0, locked=1, valid=1):
+    async def give_symbols(self, count, values=0, labels=0, positions=0, locked=1, valid=1, framed=1):
         """One on each clock. Each field is an array or a constant."""
-        fields = (values, 0), (labels, 32), (positions, 38), (locked, 58), (valid, 59)
+        fields = (values, 0), (labels, 32), (positions, 38), (locked, 58), (valid, 59), (framed, 60)
         words = sum(np.broadcast_to(field, count).astype(np.int64) << lsb for field, lsb in fields)
         for word in [*words.tolist(), 0]:
             await FallingEdge(self.dut.adc_clk)

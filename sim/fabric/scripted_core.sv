@@ -24,8 +24,12 @@ module dmf_core (
     output logic [5:0] symbol_label,
     output logic [19:0] symbol_position,
     output logic symbol_locked,
+    output logic symbol_framed,
     output logic locked,
     output logic [1:0] tap_source,
+    output logic flipped,
+    output logic [31:0] solutions,
+    output logic [31:0] solver_error,
     output logic [31:0] error_power,
     output logic [15:0] clock_rate,
     output logic fir_error,
@@ -36,13 +40,15 @@ module dmf_core (
   logic [143:0] rows[128];
   logic [15:0][31:0] features;
   logic [515:0] held_settings;
-  logic set_locked;
+  logic set_locked, set_flipped;
   logic [1:0] set_tap_source, set_errors;
-  logic [31:0] set_error_power;
+  logic [31:0] set_error_power, set_solutions, set_solver_error;
   logic [15:0] set_clock_rate;
   int features_left, rows_given, changes_while_running;
 
   assign {symbol_valid, symbol_locked, symbol_position, symbol_label, symbol_q, symbol_i} = adc_data[59:0];
+  assign symbol_framed = adc_data[60];
+  assign {flipped, solutions, solver_error} = {set_flipped, set_solutions, set_solver_error};
   assign {locked, tap_source} = {set_locked, set_tap_source};
   assign {error_power, clock_rate} = {set_error_power, set_clock_rate};
   assign {fir_error, prediction_late} = set_errors;

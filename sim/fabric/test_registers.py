@@ -47,7 +47,7 @@ async def every_access_is_answered_while_the_adc_has_no_clock(dut):
             await registers.write_word(field.address, 0xFFFFFFFF)
             await registers.read(name)
     for name, value in (
-        build_values(model()) | {"identity": int.from_bytes(b"DMFC"), "map_version": 1}
+        build_values(model()) | {"identity": int.from_bytes(b"DMFC"), "map_version": 2}
     ).items():
         assert await registers.read(name) == value, name
     assert await registers.read("qam") == own_frame(model().link.qam).qam_code
@@ -129,6 +129,7 @@ async def lock_is_shown_only_while_it_can_be_true(dut):
     bench = await Bench.start(dut)
     registers, core = bench.registers, bench.core
     shown = {"locked": 1, "tap_source": 2, "error_power": 0x8765_4321, "clock_rate": -1234}
+    shown |= {"flipped": 1, "solutions": 0x9000_0003, "solver_error": 0xA123_4567}
     for name, value in shown.items():
         getattr(core, f"set_{name}").value = value
     await bench.clocks(50)

@@ -1,4 +1,4 @@
-"""The PRBS checker, the symbols for the DMA, and the predictor's two streams."""
+"""The PRBS checker, the count of periods, the symbols for the DMA, and the predictor's two streams."""
 
 import cocotb
 import numpy as np
@@ -6,6 +6,7 @@ import pytest
 from cocotb.triggers import ClockCycles, FallingEdge, RisingEdge
 
 from dmf.golden.formats import FEATURE, TAP_ROW, tap_rows
+from dmf.golden.period_counter import PeriodCounter
 from dmf.golden.prbs_checker import PrbsChecker
 from dmf.link.frame import frame_labels
 from sim.fabric.bench import BUS_PERIODS_PS, PREDICTOR_CLOCKS, TIMEOUT, Bench, model, run
@@ -70,6 +71,38 @@ async def latched_counts_are_of_one_instant_and_carry_past_32_bits(dut):
     assert seen == sorted(seen)
     payload_bits = link.bits_per_symbol * np.sum(positions >= link.preamble_symbols)
     assert await latched(bench, "bits") == [start + payload_bits]
+
+
+@cocotb.test(**TIMEOUT)
+async def the_count_of_periods_equals_its_model_and_clearing_loses_nothing(dut):
+    bench = await Bench.start(dut)
+    _, positions, locked, valid = troubled_frames(model().link, bench.rng, 2000)
+    framed, golden = np.arange(2000) >= 300, PeriodCounter()
+    golden.count(np.rec.fromarrays([positions, locked, framed], names="position,locked,framed")[valid])
+    assert golden.lost
+    assert golden.frame_period
+
+    giving = cocotb.start_soon(bench.give_symbols(2000, 0, 0, positions, locked, valid, framed))
+    parts = []
+    while not giving.done():
+        parts += await latched(bench, "lost_symbols", clear=True)
+    lost, frame_period = await latched(bench, "lost_symbols", "frame_period")
+    assert (sum(parts) + lost, frame_period) == (golden.lost, golden.frame_period)
+
+
+@cocotb.test(**TIMEOUT)
+@cocotb.parametrize(spacing=[1, 2, 3])
+async def a_capture_knows_the_period_of_its_first_symbol(dut, spacing):
+    bench = await Bench.start(dut)
+    await bench.registers.write(channel_enable=1)
+    await bench.registers.settle()
+    clocks, taken = np.arange(300), []
+    giving = cocotb.start_soon(bench.give_symbols(300, clocks // spacing, valid=clocks % spacing == 0))
+    await bench.clocks(100)
+    dut.dma_active.value = 1
+    await giving
+    await take_symbols(dut, taken, np.zeros(0, bool))
+    assert await latched(bench, "capture_period") == taken[:1] != [0]
 
 
 async def take_symbols(dut, taken, readiness):

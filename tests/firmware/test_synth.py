@@ -8,7 +8,7 @@ from firmware.paths import LogicPath
 from firmware.synth import breaches, report
 
 
-def design(depth=6, fir=72, multipliers=28, half_rams=20, strays=()):
+def design(depth=6, fir=72, multipliers=188, half_rams=20, strays=()):
     """At every limit, unless told otherwise."""
     path = LogicPath("here", "there", ("LUT6",) * depth)
     netlist = Netlist(Counter(DSP48E2=multipliers, RAMB18E2=half_rams, RAMB36E2=50), [path], list(strays))
@@ -24,8 +24,8 @@ def test_a_design_at_every_limit_passes_and_its_counts_are_marked():
     ("change", "message"),
     [
         ({"depth": 7}, "here -> there"),
-        ({"fir": 73, "multipliers": 27}, "FIR's multipliers: 73"),
-        ({"multipliers": 29}, "multipliers: 161"),
+        ({"fir": 73, "multipliers": 187}, "FIR's multipliers: 73"),
+        ({"multipliers": 189}, "multipliers: 321"),
         ({"half_rams": 21}, "block RAMs: 80.5"),
         ({"strays": ["flag"]}, "flag takes a signal from another clock"),
     ],

@@ -1,4 +1,4 @@
-// The four sets of taps that the guard chooses from, and the host's view of those in use.
+// The four sets of taps that the guard and the solver start from, and the host's view of those in use.
 module dmf_candidates
   import dmf_formats_pkg::*, dmf_core_pkg::*, dmf_core_types_pkg::*;
 (
@@ -20,17 +20,18 @@ module dmf_candidates
 
     input source_t source,
     input logic source_half,
+    input logic flipped,  // the prediction and the CMF are then given as their conjugates
     input tap_index_t candidate_index,
-    output pair_t candidate  // three clocks after its index
+    output pair_t candidate  // CANDIDATE_LATENCY clocks after its index
 );
   row_t rows[4], shown_row, chosen_row;
   row_index_t read_address, host_address;
-  logic [1:0][1:0] lanes;
+  logic [CANDIDATE_LATENCY-1:1][1:0] lanes;
   logic [1:0] host_lane;
   pair_t [1:0] shown;
+  logic conjugates;
   logic frozen;  // changes only between sets. One that is under way stays ahead of a reader in order.
 
-  assign read_address = row_index_t'(candidate_index >> 2);
   assign host_address = row_index_t'(host_index >> 2);
 
   dmf_tap_ram current (
@@ -65,10 +66,12 @@ module dmf_candidates
   );
 
   always_ff @(posedge clk) begin
+    read_address <= row_index_t'(candidate_index >> 2);
     rows[SOURCE_MATCHED] <= MATCHED_ROWS[read_address];
-    lanes <= {lanes[0], candidate_index[1:0]};
+    lanes <= {lanes[CANDIDATE_LATENCY-2:1], candidate_index[1:0]};
     chosen_row <= rows[source];
-    candidate <= chosen_row[lanes[1]];
+    conjugates <= flipped && (source == SOURCE_PREDICTED || source == SOURCE_MATCHED);
+    candidate <= oriented(chosen_row[lanes[CANDIDATE_LATENCY-1]], conjugates);
     if (!row_valid) frozen <= host_hold;
     host_lane <= host_index[1:0];
     {host_read_pair, shown} <= {shown, shown_row[host_lane]};

@@ -15,7 +15,7 @@ module dmf_core
 
     input logic [8:0] tap_address,  // taps, then feedback
     input logic tap_hold,  // keeps what is read back to one set of taps; the receiver goes on
-    input logic tap_write,  // to the override
+    input logic tap_write,  // to the override, at an address that it has
     input logic [2*TAP_W-1:0] tap_write_data,
     output logic [2*TAP_W-1:0] tap_read_data,  // of the taps in use, four clocks after the address
 
@@ -25,15 +25,20 @@ module dmf_core
     input logic [TAP_ROW_W-1:0] s_axis_taps_tdata,
     input logic s_axis_taps_tvalid,
 
+    // One for each symbol period. Without lock its value and its label are zero.
     output logic symbol_valid,
     output logic [SOFT_W-1:0] symbol_i,
     output logic [SOFT_W-1:0] symbol_q,
     output logic [5:0] symbol_label,
     output logic [19:0] symbol_position,
     output logic symbol_locked,
+    output logic symbol_framed,  // the first frame has begun, so the position means something
 
     output logic locked,
     output logic [1:0] tap_source,
+    output logic flipped,
+    output logic [31:0] solutions,  // that have gone into use
+    output logic [31:0] solver_error,  // of the last of them
     output logic [31:0] error_power,
     output logic [15:0] clock_rate,
     output logic fir_error,  // a kernel refused a word, or the FIR was late or saw a bank written in use
@@ -50,7 +55,7 @@ module dmf_core
   word_t centred, scaled;
   gain_t gain, stored_gain;
   logic peak;
-  logic [LEVEL_SUM_W-1:0] peak_level;
+  peak_t peak_found;
 
   dmf_dc_block dc_block (.*);
   dmf_detector detector (.*);
@@ -101,7 +106,9 @@ module dmf_core
   );
   assign unused_padding = ^{fir_out[FIR_OUT_W-1:FIR_OUT_TAG+$bits(index_t)], tap_address};
 
-  logic valid, summed, sums_late, preamble_came, confirmed;
+  logic valid, summed, sums_late, preamble_came, confirmed, fresh, guided;
+  strength_t symbol_strength, radius;
+  power_t recent_error;
   logic [5:0] label;
   index_t index;
   state_t state;
@@ -118,6 +125,27 @@ module dmf_core
       .*
   );
   dmf_meter meter (.*);
+  dmf_squelch squelch (
+      .clk,
+      .reset,
+      .qam,
+      .valid,
+      .state,
+      .fresh,
+      .guided,
+      .position,
+      .symbol,
+      .label,
+      .strength(symbol_strength),
+      .radius,
+      .symbol_valid,
+      .symbol_i,
+      .symbol_q,
+      .symbol_label,
+      .symbol_position,
+      .symbol_locked,
+      .symbol_framed
+  );
   dmf_planner planner (.mode(mode_t'(mode)), .*);
 
   logic [SAMPLE_WORD_W-1:0] block_word;
@@ -145,25 +173,93 @@ module dmf_core
       .*
   );
 
-  logic keep, start, source_half, filling_half, hold_current;
-  logic [SUM_W-1:0] error;
+  // The guard and the solver share the stored samples and the candidates. The mode says which has them.
+  typedef struct packed {
+    tap_index_t candidate_index;
+    store_index_t sample_index;
+    row_t row;
+    feedback_t feedback;
+  } job_t;
+
+  logic keep, solves, guards, start, solved, source_half, filling_half, hold_current, stored_flipped;
+  logic [SUM_W-1:0] guard_error;
   logic signed [SCORE_W-1:0] sample;
+  power_t solution_error;
+  rate_t solver_rate;
   source_t source, adopted_source;
-  offset_t timing, anchor_jump;
+  offset_t timing, guard_timing, anchor_jump;
   position_t anchor_position;
-  tap_index_t candidate_index;
-  store_index_t sample_index;
+  job_t guarding, solving, job;
   pair_t candidate;
 
-  dmf_controller controller (.mode(mode_t'(mode)), .tap_source(adopted_source), .*);
+  // `guards` is the opposite of `solves` in a register of its own, which spares the indices the taps' load.
+  always_ff @(posedge clk) guards <= mode != MODE_ADAPTIVE;
+  assign job.candidate_index = guards ? guarding.candidate_index : solving.candidate_index;
+  assign job.sample_index = guards ? guarding.sample_index : solving.sample_index;
+  assign job.row = solves ? solving.row : guarding.row;
+  assign job.feedback = solves ? solving.feedback : guarding.feedback;
+  assign timing = solves ? '0 : guard_timing;  // the solver's taps take up the timing themselves
+  assign offered_row = job.row;
+  assign offered_feedback = job.feedback;
+
+  dmf_controller controller (
+      .mode(mode_t'(mode)),
+      .tap_source(adopted_source),
+      .solver_error(solution_error),
+      .error_in_use(solver_error),
+      .*
+  );
   dmf_anchor anchor (.last_jump(jump), .jump(anchor_jump), .position(anchor_position), .*);
-  dmf_preamble_store preamble_store (.gain(stored_gain), .*);
-  dmf_guard guard (.feedback(offered_feedback), .*);
+  dmf_preamble_store preamble_store (
+      .clk,
+      .reset,
+      .centred,
+      .peak,
+      .keep,
+      .gain(stored_gain),
+      .sample_index(job.sample_index),
+      .sample
+  );
+  dmf_guard guard (
+      .clk,
+      .reset,
+      .start(start && guards),
+      .preamble,
+      .candidate_index(guarding.candidate_index),
+      .candidate,
+      .sample_index(guarding.sample_index),
+      .sample,
+      .error(guard_error),
+      .timing(guard_timing),
+      .feedback(guarding.feedback),
+      .offered_index,
+      .offered_row(guarding.row)
+  );
+  dmf_solver solver (
+      .clk,
+      .reset,
+      .start(start && !guards),
+      .qam,
+      .preamble,
+      .flipped(stored_flipped),
+      .candidate_index(solving.candidate_index),
+      .candidate,
+      .sample_index(solving.sample_index),
+      .sample,
+      .solved,
+      .error(solution_error),
+      .rate(solver_rate),
+      .feedback(solving.feedback),
+      .offered_index,
+      .offered_row(solving.row)
+  );
   dmf_candidates candidates (
       .predicted_valid(s_axis_taps_tvalid),
       .predicted_row(s_axis_taps_tdata),
+      .flipped(stored_flipped),
+      .candidate_index(job.candidate_index),
       .host_index(tap_index_t'(tap_address)),
-      .host_write(tap_write && tap_address < 9'(TAPS + FEEDBACK_TAPS)),
+      .host_write(tap_write),
       .host_hold(tap_hold),
       .host_pair(tap_write_data),
       .host_read_pair(tap_read_data),
@@ -172,9 +268,6 @@ module dmf_core
   assign tap_source = adopted_source;
 
   always_ff @(posedge clk) begin
-    symbol_valid <= valid && state != SEARCHING;
-    {symbol_q, symbol_i} <= symbol;
-    {symbol_label, symbol_position, symbol_locked} <= {label, position, state == LOCKED};
     fir_error <= !reset && (sums_late || (filtered_valid && fir_out[FIR_OUT_FAULT])
         || (fir_in[FIR_IN_START] && !fir_ready) || (block_valid && !features_ready));
   end

@@ -7,13 +7,22 @@ package dmf_core_types_pkg;
   localparam int STEP_W = 4;
   localparam int LEVEL_SUM_W = MIXED_W + $clog2(PREAMBLE_SYMBOLS / 2 * SYMBOL_WORDS);
   localparam int SUM_W = 2 * TAP_W + 2 + $clog2(SCORED_SYMBOLS);
-  localparam int STORE_ADDRESS_W = $clog2((PREAMBLE_SYMBOLS + UPDATE_SYMBOLS + 8) * SYMBOL_WORDS);
+  localparam int MATCH_W = MIXED_W + 2 + $clog2(PREAMBLE_SYMBOLS);
+  localparam int STORED_WORDS = STORED_SAMPLES / LANES + 1;
+  localparam int STORE_ADDRESS_W = $clog2(STORED_WORDS);
+  localparam int STORE_LATENCY = 7;  // clocks from an index to its stored sample
+  localparam int CANDIDATE_LATENCY = 4;  // and to its tap
 
   typedef logic signed [CENTRED_W-1:0] sample_t;
   typedef sample_t [LANES-1:0] word_t;
   typedef logic [GAIN_W-1:0] gain_t;
   typedef logic [$clog2(UPDATE_SYMBOLS)-1:0] index_t;
   typedef logic [19:0] position_t;
+  typedef logic [POWER_W-1:0] power_t;
+  typedef logic [SOFT_W:0] strength_t;  // |I| + |Q|
+  typedef logic signed [ERROR_W-1:0] error_t;
+  typedef logic signed [RATE_W-1:0] rate_t;  // a clock offset, in samples for each block
+  typedef logic signed [TIMING_FRACTION+1:0] fine_offset_t;  // in samples, with a rate's fraction bits
   typedef logic signed [7:0] offset_t;  // in samples
   typedef logic [$clog2(CANDIDATE_ROWS)-1:0] row_index_t;
   typedef logic [$bits(row_index_t)+1:0] tap_index_t;
@@ -33,10 +42,17 @@ package dmf_core_types_pkg;
     NO_OPERATION, START_SUM, ADD_PRODUCT, ADD_CROSS, ADD_FILTERED_POWER, ADD_WANTED_POWER, SCALE_TAP
   } operation_t;
 
+  typedef struct packed {
+    logic [LEVEL_SUM_W-1:0] level;
+    logic [MATCH_W-1:0] match;
+    logic flipped;  // the preamble came with its Q negated
+  } peak_t;
+
   // What the slicer needs for a block, from that block's plan.
   typedef struct packed {
     state_t state;
     logic moves_frame;
+    logic guides;  // with `moves_frame`: the taps are new too
     position_t position;
     feedback_t feedback;
   } block_t;
@@ -50,10 +66,13 @@ package dmf_core_types_pkg;
 
   // What the controller asks of a plan. It stands until the next.
   typedef struct packed {
+    logic moves_frame;  // without `adopt`: take only the place in the frame
     logic adopt;
     logic anchor;  // with `adopt`: take the frame's timing as well
-    logic trains;  // refine before lock
-    logic refine_hard;
+    logic locks;  // with `anchor`: the taps are known to open the eye
+    logic flipped;  // they are for a flipped Q, which turns the other way with the timing
+    rate_t rate;
+    fine_offset_t fraction;
     offset_t jump;
     position_t position;
   } offer_t;
@@ -75,14 +94,50 @@ package dmf_core_types_pkg;
     return times(value, 6'(level[2:0])) - (level[3] ? value <<< 3 : 0);
   endfunction
 
+  // For values that are not negative. It is one carry chain, where `<` may also cost a test for equality.
+  function automatic logic is_less(int a, int b, int width);
+    return 1'((a - b) >>> width);
+  endfunction
+
   function automatic int negated_if(logic negate, int value);
     return (value ^ {32{negate}}) + int'(negate);
   endfunction
 
-  // Round half up to the guard's width. Its range is symmetric, so that two products fit one multiplier.
+  // Round half up to SCORE_W bits, and saturate.
   function automatic logic signed [SCORE_W-1:0] coarse(int value, int shift);
-    logic signed [SCORE_W-1:0] code = SCORE_W'(saturate((value + (1 << (shift - 1))) >>> shift, SCORE_W));
-    return {code[SCORE_W-1:1], code[0] || code == {1'b1, (SCORE_W - 1)'(0)}};
+    return SCORE_W'(saturate((value + (1 << (shift - 1))) >>> shift, SCORE_W));
+  endfunction
+
+  // For a flipped Q, the conjugate. Inverting the bits cannot overflow.
+  function automatic pair_t oriented(pair_t tap, logic flipped);
+    return '{q: tap.q ^ {TAP_W{flipped}}, i: tap.i};
+  endfunction
+
+  function automatic logic signed [3:0] nearest_level(int value, logic [1:0] order);
+    logic [2:0] pair = 3'(saturate(value >>> (LEVEL_SHIFT + 1), 3));
+    return order[1] ? {pair, 1'b1} : order[0] ? {pair[2:1], 2'b10} : {pair[2], 3'b100};
+  endfunction
+
+  function automatic point_t nearest(int i, int q, logic [1:0] order);
+    return '{q: nearest_level(q, order), i: nearest_level(i, order)};
+  endfunction
+
+  function automatic error_t error_of(int value, logic signed [3:0] level);
+    return error_t'(saturate(value - (int'(level) <<< LEVEL_SHIFT), ERROR_W));
+  endfunction
+
+  // The imaginary part of (i + jq) times the conjugate of the signs.
+  function automatic int across(int i, int q, negative_t signs);
+    return negated_if(signs.i, q) + negated_if(!signs.q, i);
+  endfunction
+
+  // Each lower order has twice the room between its points, and so four times the squared error.
+  function automatic power_t as_of_64_qam(power_t power, logic [1:0] order);
+    return order[1] ? power : order[0] ? power >> 2 : power >> 4;
+  endfunction
+
+  function automatic strength_t weakest_symbol(logic [1:0] order);
+    return strength_t'(order >= 2 ? WEAKEST_64_QAM_SYMBOL : WEAKEST_SYMBOL);
   endfunction
 
   function automatic position_t next_position(position_t position);

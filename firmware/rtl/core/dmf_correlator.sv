@@ -13,15 +13,17 @@ module dmf_correlator
 );
   localparam int WAIT = SYMBOL_WORDS - 1;
   typedef struct packed {logic signed [W-1:0] q, i;} sum_t;
+  typedef logic [$clog2(WAIT)-1:0] slot_t;
 
   logic signed [MIXED_W:0] plus, minus;
   sum_t sums[PREAMBLE_SYMBOLS];
-  logic [$clog2(WAIT)-1:0] slot;
+  slot_t slots[PREAMBLE_SYMBOLS];  // each stage has its own, a clock behind the last, so none drives many loads
 
   always_ff @(posedge clk) begin
     plus  <= (MIXED_W + 1)'(i) + (MIXED_W + 1)'(q);
     minus <= (MIXED_W + 1)'(i) - (MIXED_W + 1)'(q);
-    slot  <= slot >= $bits(slot)'(WAIT - 1) ? '0 : slot + 1'b1;
+    slots[0] <= slots[0] >= slot_t'(WAIT - 1) ? '0 : slots[0] + 1'b1;
+    for (int k = 1; k < PREAMBLE_SYMBOLS; k++) slots[k] <= slots[k-1];
   end
 
   for (genvar k = 0; k < PREAMBLE_SYMBOLS; k++) begin : g_symbol
@@ -30,9 +32,9 @@ module dmf_correlator
     if (k == 0) begin : g_first
       assign earlier = '0;
     end else begin : g_later
-      sum_t line[WAIT];
-      always_ff @(posedge clk) line[slot] <= sums[k-1];
-      assign earlier = line[slot];
+      logic [2*W-1:0] line[WAIT];
+      always_ff @(posedge clk) line[slots[k]] <= sums[k-1];
+      assign earlier = line[slots[k]];
     end
     always_ff @(posedge clk) begin
       crossed <= negative[k].i != negative[k].q;

@@ -1,5 +1,6 @@
-// Finds the preamble at any level, and measures that level. `peak` comes PEAK_HOLD_WORDS + 10 clocks after
-// the word that matches best. It has no reset but a silent input, which flushes it in 66 symbols.
+// Finds the preamble at any level, with its Q flipped or not, and measures that level. `peak` comes
+// PEAK_HOLD_WORDS + 11 clocks after the word that matches best. It has no reset but a silent input, which
+// flushes it in 66 symbols.
 module dmf_detector
   import dmf_formats_pkg::*, dmf_core_pkg::*, dmf_core_types_pkg::*;
 (
@@ -8,56 +9,81 @@ module dmf_detector
     input preamble_t preamble,
     input word_t centred,
     output logic peak,
-    output logic [LEVEL_SUM_W-1:0] peak_level
+    output peak_t peak_found
 );
   localparam int HALF_WORDS = PREAMBLE_SYMBOLS / 2 * SYMBOL_WORDS;
-  localparam int MATCH_W = MIXED_W + 2 + $clog2(PREAMBLE_SYMBOLS);
   localparam int TEST_W = MATCH_W + 5;
 
   logic signed [MIXED_W-1:0] mixed_i, mixed_q;
-  logic signed [MATCH_W-1:0] match_i, match_q;
-  logic [MIXED_W-1:0] entering, leaving;
-  logic [MATCH_W-1:0] match, best;
+  logic [MIXED_W-1:0] magnitude, entering, leaving;
+  logic [MATCH_W-1:0] sizes[2], match, best;  // `sizes` is for Q as it is, and flipped
   logic [1:0][MATCH_W-1:0] matches_due;
   logic [LEVEL_SUM_W-1:0] newer, older, level, lesser;  // of the two halves of a preamble's length
   logic [1:0][LEVEL_SUM_W-1:0] levels_due;
   logic [TEST_W-1:0] scaled_match, threshold;
   logic [$clog2(PEAK_HOLD_WORDS+1)-1:0] timer;
-  logic steady, was_steady, exceeds;
-  negative_t [PREAMBLE_SYMBOLS-1:0] negative;
-
-  always_comb
-    for (int k = 0; k < PREAMBLE_SYMBOLS; k++) negative[k] = {preamble[k].q < 0, preamble[k].i < 0};
+  logic steady, was_steady, exceeds, is_flipped, is_rising;
+  logic [2:0] flips_due;
 
   dmf_mixer #(MIXER_I) mixer_i (.mixed(mixed_i), .*);
   dmf_mixer #(MIXER_Q) mixer_q (.mixed(mixed_q), .*);
-  dmf_correlator #(MATCH_W) correlator (.i(mixed_i), .q(mixed_q), .*);
-  dmf_magnitude #(MIXED_W) mixed_size (.clk, .i(mixed_i), .q(mixed_q), .magnitude(entering));
-  dmf_magnitude #(MATCH_W) match_size (.clk, .i(match_i), .q(match_q), .magnitude(match));
+  dmf_magnitude #(MIXED_W) mixed_size (.clk, .i(mixed_i), .q(mixed_q), .magnitude);
+
+  for (genvar flipped = 0; flipped < 2; flipped++) begin : g_flip
+    negative_t [PREAMBLE_SYMBOLS-1:0] negative;
+    logic signed [MATCH_W-1:0] match_i, match_q;
+
+    always_comb
+      for (int k = 0; k < PREAMBLE_SYMBOLS; k++)
+        negative[k] = '{q: (preamble[k].q < 0) != flipped[0], i: preamble[k].i < 0};
+
+    dmf_correlator #(MATCH_W) correlator (.clk, .negative, .i(mixed_i), .q(mixed_q), .match_i, .match_q);
+    dmf_magnitude #(MATCH_W) match_size (.clk, .i(match_i), .q(match_q), .magnitude(sizes[flipped]));
+  end
+
   dmf_delay #(MIXED_W, HALF_WORDS) newer_half (.clk, .reset, .in(entering), .out(leaving));
   dmf_delay #(LEVEL_SUM_W, HALF_WORDS) older_half (.clk, .reset, .in(newer), .out(older));
 
+  assign is_flipped = is_less(int'(sizes[0]), int'(sizes[1]), MATCH_W);
+  assign is_rising = is_less(int'(older), int'(newer), LEVEL_SUM_W);
+
   always_ff @(posedge clk) begin
+    entering <= magnitude;
+    match <= is_flipped ? sizes[1] : sizes[0];
+    flips_due <= {flips_due[1:0], is_flipped};
     newer <= newer + LEVEL_SUM_W'(entering) - LEVEL_SUM_W'(leaving);
-    {level, lesser} <= newer > older ? {newer, older} : {older, newer};
+    level <= is_rising ? newer : older;
+    lesser <= is_rising ? older : newer;
 
     // The edge of a signal can match anything, and so can the odd code in a silence.
-    steady <= {lesser, 1'b0} > {1'b0, level} && level > LEVEL_SUM_W'(GAIN_NUMERATOR >> (GAIN_W + 1));
-    threshold <= TEST_W'(times(int'(level), 6'sd3));
+    steady <= {lesser, STEADY_SHIFT'(0)} > {STEADY_SHIFT'(0), level}
+        && level > LEVEL_SUM_W'(GAIN_NUMERATOR >> (GAIN_W + 1));
+    threshold <= TEST_W'(times(int'(level), 6'(LEAST_MATCH)));
     scaled_match <= TEST_W'(times(int'(match), 6'(2 * SYMBOL_WORDS)));
     was_steady <= steady;
     exceeds <= steady && scaled_match > threshold;
     matches_due <= {matches_due[0], match};
-    {peak_level, levels_due} <= {levels_due, level};
+    levels_due <= {levels_due[0], level};
+    peak_found.level <= levels_due[1];
+    peak_found.match <= best;
 
     peak <= 1'b0;
-    if (exceeds && matches_due[1] > best) begin
-      best  <= matches_due[1];
+    if (exceeds && is_less(int'(best), int'(matches_due[1]), MATCH_W)) begin
+      best <= matches_due[1];
+      peak_found.flipped <= flips_due[2];
       timer <= $bits(timer)'(PEAK_HOLD_WORDS);
     end else if (timer != 0) begin
       timer <= timer - 1'b1;
-      if (timer == 1) {peak, best} <= {was_steady, MATCH_W'(0)};
+      if (timer == 1) begin
+        peak <= was_steady;
+        best <= '0;
+      end
     end
-    if (reset) {newer, best, timer, peak} <= '0;
+    if (reset) begin
+      newer <= '0;
+      best  <= '0;
+      timer <= '0;
+      peak  <= 1'b0;
+    end
   end
 endmodule

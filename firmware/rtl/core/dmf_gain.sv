@@ -1,5 +1,5 @@
-// Holds the samples back while the guard scores a preamble, then brings them to the level that it assumed.
-// With the DC block's three clocks, the delay is DELAY_WORDS.
+// Holds the samples back while the solver works on a preamble, then brings them to the level that it assumed.
+// With the DC block's clocks, the delay is DELAY_WORDS.
 module dmf_gain
   import dmf_formats_pkg::*, dmf_core_pkg::*, dmf_core_types_pkg::*;
 (
@@ -9,6 +9,8 @@ module dmf_gain
     input gain_t gain,
     output word_t scaled
 );
+  localparam int DC_BLOCK_LATENCY = 3;
+  localparam int SCALE_LATENCY = 2;
   localparam int HALF = 1 << (GAIN_FRACTION - 1);
   if (GAIN_SWITCH != 4) begin : g_check
     $error("the controller's two registers and these two set when a gain takes effect");
@@ -17,7 +19,15 @@ module dmf_gain
   word_t delayed;
   int products[LANES];
 
-  dmf_delay #($bits(word_t), DELAY_WORDS - 5) line (.clk, .reset, .in(centred), .out(delayed));
+  dmf_long_delay #(
+      .DATA_W($bits(word_t)),
+      .CLOCKS(DELAY_WORDS - DC_BLOCK_LATENCY - SCALE_LATENCY)
+  ) line (
+      .clk,
+      .reset,
+      .in (centred),
+      .out(delayed)
+  );
 
   always_ff @(posedge clk)
     for (int lane = 0; lane < LANES; lane++) begin

@@ -42,10 +42,10 @@ module dmf_guard
   end
 
   stage_t stage, next_stage;
-  logic [$clog2(TRIAL_LENGTH+DRAIN)-1:0] count, last_fed;
+  logic [$clog2(TRIAL_LENGTH+DRAIN)-1:0] count, last_fed, next_last_fed;
   logic [$clog2(DRAIN)-1:0] drained;
   logic feeding, begins, ends;
-  logic [5:1] fed;
+  logic [STORE_LATENCY:1] fed;
   logic [2:0] trials;
 
   assign ends = !feeding && drained == $bits(drained)'(DRAIN - 1);
@@ -61,13 +61,15 @@ module dmf_guard
   always_ff @(posedge clk) begin
     count <= count + 1'b1;
     drained <= feeding ? '0 : drained + 1'b1;
-    fed <= {fed[4:1], feeding};
+    fed <= {fed[STORE_LATENCY-1:1], feeding};
     begins <= ends || start;
+    next_last_fed <= $bits(count)'(LENGTHS[next_stage] - 1);
     if (count == last_fed) feeding <= 1'b0;
     if (ends || start) begin
       stage <= start ? WAIT : next_stage;
-      last_fed <= $bits(count)'(LENGTHS[start ? WAIT : next_stage] - 1);
-      {feeding, count} <= {1'b1, $bits(count)'(0)};
+      last_fed <= start ? $bits(count)'(LENGTHS[WAIT] - 1) : next_last_fed;
+      feeding <= 1'b1;
+      count <= '0;
     end
     if (reset) begin
       stage   <= IDLE;
@@ -79,16 +81,31 @@ module dmf_guard
   tap_index_t written;
   row_index_t read_address;
   pair_t filtered, scaled, factor;
-  logic loaded, tap_valid, filtered_valid, scaled_valid;
+  logic loads, loaded, tap_valid, filtered_valid, scales, scaled_valid, unused_wrapped;
 
-  assign loaded = stage == LOAD && fed[3];
-  assign tap_valid = loaded && written < tap_index_t'(TAPS);
+  assign loads = stage == LOAD && fed[CANDIDATE_LATENCY-1];
 
-  dmf_guard_filter filter (.restart(begins), .tap(candidate), .sample_valid(stage == TRIAL && fed[5]), .*);
+  always_ff @(posedge clk) begin
+    loaded <= loads;
+    scales <= stage == SCALE && !start;
+    tap_valid <= loads && count < $bits(count)'(TAPS + CANDIDATE_LATENCY - 1);
+  end
+
+  dmf_coarse_filter filter (
+      .clk,
+      .restart(begins),
+      .tap_valid,
+      .tap(candidate),
+      .sample_valid(stage == TRIAL && fed[STORE_LATENCY]),
+      .sample,
+      .filtered_valid,
+      .filtered,
+      .wrapped(unused_wrapped)
+  );
   dmf_tap_ram kept (
-      .write_lanes(LANES'(tap_valid || (scaled_valid && stage == SCALE)) << written[1:0]),
+      .write_lanes(LANES'(tap_valid || (scaled_valid && scales)) << written[1:0]),
       .write_address(row_index_t'(written >> 2)),
-      .write_row({LANES{stage == LOAD ? candidate : scaled}}),
+      .write_row({LANES{loaded ? candidate : scaled}}),
       .read_row(offered_row),
       .*
   );
@@ -101,7 +118,8 @@ module dmf_guard
   end
 
   // The multiplier's work in each stage.
-  pair_t targets[SCORED_SYMBOLS], wanted, held, weight, a, b;
+  (* ram_style = "distributed" *) logic [$bits(pair_t)-1:0] targets[SCORED_SYMBOLS];
+  pair_t wanted, held, weight, a, b;
   point_t known;
   operation_t operation;
   logic [$clog2(SCORED_SYMBOLS)-1:0] symbol;
@@ -151,7 +169,6 @@ module dmf_guard
   pair_t fitted;
   logic fits, better, loser_is_earlier, beats_chance;
 
-  assign fits = begins && stage == FIT;
   assign sample_index = store_index_t'(FIRST_SCORED * SAMPLES_PER_SYMBOL + int'(tried) + int'(count));
 
   dmf_guard_fit fit_i (
@@ -162,11 +179,12 @@ module dmf_guard
   );
 
   always_ff @(posedge clk) begin
+    fits <= ends && !start && stage == TRIAL;
     explained <= explained_i + explained_q;
     better <= trials == 0 || explained > most_explained;
     loser <= better ? timing : tried;
     loser_is_earlier <= better ? timing < tried : tried < timing;
-    beats_chance <= most_explained > wanted_power >> 2;
+    beats_chance <= most_explained > wanted_power >> CHANCE_SHIFT;
     error <= beats_chance ? wanted_power - most_explained : SUM_W'(PLAUSIBLE_ERROR);
     if (stage == FIT && ends) begin
       trials <= trials + 1'b1;

@@ -16,11 +16,12 @@ module dmf_meter
     input point_t decision,
 
     output negative_t [UPDATE_SYMBOLS-1:0] error_signs,
+    output strength_t symbol_strength,  // at the FIR, a clock after `valid`
+    output strength_t radius,  // and at the slicer
     output logic summed,
     output sums_t sums,
     output logic preamble_came
 );
-  typedef logic signed [ERROR_W-1:0] error_t;
   typedef logic signed [SOFT_W+1:0] turn_t;
 
   logic [4:1] valids, lasts;
@@ -29,7 +30,7 @@ module dmf_meter
   error_t error_i, error_q;
   soft_t measured;
   negative_t negative, expected;
-  logic [SOFT_W:0] radius, strength[3:1];
+  strength_t strength[3:1];
   logic [2*ERROR_W-2:0] square_i, square_q;
   logic [2*ERROR_W-1:0] power;
   turn_t decided_turn, blind_turn, turn;
@@ -40,21 +41,13 @@ module dmf_meter
   gradient_t [FEEDBACK_TAPS-1:0] slope[3:2];
   sums_t running, carried;
 
-  function automatic error_t error_of(logic signed [SOFT_W-1:0] value, logic signed [3:0] level);
-    return error_t'(saturate(int'(value) - (int'(level) <<< LEVEL_SHIFT), ERROR_W));
-  endfunction
-
   function automatic logic [SOFT_W:0] size_of(soft_t value);
     return (SOFT_W + 1)'(negated_if(value.i < 0, int'(value.i)) + negated_if(value.q < 0, int'(value.q)));
   endfunction
 
-  // The imaginary part of (i + jq) times the conjugate of the signs.
-  function automatic int across(int i, int q, negative_t signs);
-    return negated_if(signs.i, q) + negated_if(!signs.q, i);
-  endfunction
-
   assign negative = {measured.q < 0, measured.i < 0};
-  assign carried  = firsts[3] ? '0 : running;
+  assign symbol_strength = strength[1];
+  assign carried = firsts[3] ? '0 : running;
 
   always_ff @(posedge clk) begin
     valids <= {valids[3:1], valid};
@@ -64,8 +57,8 @@ module dmf_meter
     summed <= valids[4] && lasts[4];
     if (valid) begin
       {measured, measured_index} <= {symbol, index};
-      error_i <= error_of(symbol.i, decision.i);
-      error_q <= error_of(symbol.q, decision.q);
+      error_i <= error_of(int'(symbol.i), decision.i);
+      error_q <= error_of(int'(symbol.q), decision.q);
       radius <= size_of(symbol);
       strength[1] <= size_of(forward);
       past <= {past[FEEDBACK_TAPS-1:0], decision};

@@ -21,7 +21,9 @@ module dmf_planner
     output logic [STEP_W-1:0] step,
     output logic locked,
     output logic confirmed,
-    output logic [31:0] error_power,
+    output logic flipped,
+    output power_t error_power,
+    output power_t recent_error,  // that, or the last block's if it is far worse
     output logic [15:0] clock_rate,
     output logic sums_late
 );
@@ -31,17 +33,18 @@ module dmf_planner
 
   logic [7:1] after;
   state_t state;
-  master_t [FEEDBACK_TAPS-1:0] feedback_i, feedback_q;
+  master_t [FEEDBACK_TAPS-1:0] feedback_i, feedback_q, change_i, change_q;
   logic signed [PHASE_W-1:0] phase;
-  logic signed [RATE_W-1:0] rate;
+  rate_t rate;
   logic [TIMING_FRACTION-1:0] fraction;
   logic signed [1:0] carry;
-  logic [31:0] power, relative;
+  logic signed [$bits(sums.phase):0] turn;
+  power_t power, relative, charged, block_error;
   logic [$clog2(SETTLE_BLOCKS+1)-1:0] settling;
   logic [$clog2(WINDOW_BLOCKS)-1:0] blocks;
   logic [4:0] half_length, lowering;
   age_t age;
-  logic fresh, counts, is_strong, window_ends, judged, trains;
+  logic fresh, counts, is_strong, window_ends, judged;
 
   function automatic logic [4:0] half_length_of(logic [31:0] value);
     logic [4:0] length = '0;
@@ -50,6 +53,7 @@ module dmf_planner
   endfunction
 
   assign locked = state == LOCKED;
+  assign charged = is_strong ? power_t'(sums.power) : WEAK_POWER;
   assign blend = fraction[TIMING_FRACTION-1-:BLEND_W];
   assign clock_rate = 16'(rate >>> (TIMING_FRACTION - CLOCK_RATE_FRACTION));
 
@@ -57,36 +61,50 @@ module dmf_planner
     after <= {after[6:1], plan};
     fresh <= summed || (fresh && !plan);
     sums_late <= plan && !fresh;
-    is_strong <= sums.strength >= $bits(sums.strength)'(WEAKEST_BLOCK);
+    is_strong <= sums.strength >= $bits(sums.strength)'(weakest_symbol(qam)) << $clog2(UPDATE_SYMBOLS);
+    turn <= $bits(turn)'(negated_if(flipped, int'(sums.phase)));
     counts <= state != SEARCHING && settling == 0;
 
     if (plan) begin
-      phase <= counts && is_strong ? PHASE_W'(saturate(int'(sums.phase) <<< 2 >>> (2 - TIMING_SHIFT), PHASE_W)) : '0;
+      phase <= counts && is_strong ? PHASE_W'(saturate(int'(turn) <<< 2 >>> (2 - TIMING_SHIFT), PHASE_W)) : '0;
       confirmed <= preamble_came;
       window_ends <= counts && blocks == $bits(blocks)'(WINDOW_BLOCKS - 1);
       if (settling != 0) settling <= settling - 1'b1;
+      block_error <= charged << BLOCK_ERROR_SHIFT;
       if (counts) begin
-        power  <= power + (is_strong ? 32'(sums.power) : WEAK_POWER);
+        power  <= power + charged;
         blocks <= blocks + 1'b1;
       end
-      for (int lag = 0; lag < FEEDBACK_TAPS; lag++)
-        if (adapts) begin
-          feedback_i[lag] <= feedback_i[lag] + (master_t'(sums.gradient[lag].i) <<< step);
-          feedback_q[lag] <= feedback_q[lag] + (master_t'(sums.gradient[lag].q) <<< step);
-        end
+    end
+    for (int lag = 0; lag < FEEDBACK_TAPS; lag++) begin
+      change_i[lag] <= master_t'(sums.gradient[lag].i) <<< step;
+      change_q[lag] <= master_t'(sums.gradient[lag].q) <<< step;
+      if (after[1] && adapts) begin
+        feedback_i[lag] <= feedback_i[lag] + change_i[lag];
+        feedback_q[lag] <= feedback_q[lag] + change_q[lag];
+      end
     end
     if (after[1]) begin
       rate <= RATE_W'(saturate(int'(rate) - (int'(phase) <<< INTEGRAL_SHIFT), RATE_W));
-      relative <= qam[1] ? power : qam[0] ? power >> 2 : power >> 4;
-      if (window_ends) {error_power, power, judged} <= {power, 32'd0, 1'b1};
+      relative <= as_of_64_qam(power, qam);
+      if (window_ends) begin
+        error_power <= power;
+        power <= '0;
+        judged <= 1'b1;
+      end
     end
     if (after[2]) begin
+      recent_error <= block_error > error_power ? block_error : error_power;
       {carry, fraction} <= (TIMING_FRACTION + 2)'(int'(fraction) + int'(rate) - (int'(phase) <<< PROPORTIONAL_SHIFT));
       if (window_ends) begin
-        if (locked) state <= relative >= UNLOCK_POWER ? SEARCHING : LOCKED;
-        else if (relative < LOCK_POWER) state <= LOCKED;
-        else if (age == age_t'(OLD_AGE) || error_power >= SILENT_POWER) state <= SEARCHING;
         if (age != age_t'(OLD_AGE)) age <= age + 1'b1;
+        if (locked) begin
+          if (relative >= UNLOCK_POWER) begin
+            state <= TRAINING;
+            age   <= age_t'(OLD_AGE - HOLD_WINDOWS);
+          end
+        end else if (relative < LOCK_POWER) state <= LOCKED;
+        else if (age == age_t'(OLD_AGE) || error_power >= SILENT_POWER) state <= SEARCHING;
       end
     end
     if (after[3] && offer.adopt) begin
@@ -94,20 +112,24 @@ module dmf_planner
         feedback_i[lag] <= master_t'(offered_feedback[lag].i) <<< FEEDBACK_EXTRA;
         feedback_q[lag] <= master_t'(offered_feedback[lag].q) <<< FEEDBACK_EXTRA;
       end
-      trains <= offer.trains;
-      age <= offer.refine_hard ? '0 : age_t'(MATURE_AGE);
+      flipped <= offer.flipped;
+      age <= offer.locks ? age_t'(MATURE_AGE) : '0;
       settling <= $bits(settling)'(SETTLE_BLOCKS);
-      {power, blocks, judged} <= '0;
+      power <= '0;
+      blocks <= '0;
+      judged <= 1'b0;
       if (offer.anchor) begin
-        {carry, fraction} <= '0;
-        if (state == TRAINING) rate <= '0;  // it never locked, so its clock offset means nothing
-        if (state == SEARCHING) state <= TRAINING;
+        {carry, fraction} <= offer.fraction;
+        // A solution brings its own clock offset. One that was tracked without lock may have run anywhere.
+        if (mode == MODE_ADAPTIVE || state == TRAINING) rate <= offer.rate;
+        if (offer.locks) state <= LOCKED;
+        else if (state == SEARCHING) state <= TRAINING;
       end
     end
     if (after[4]) begin
-      adapts <= mode == MODE_ADAPTIVE && (locked || (state == TRAINING && trains)) && is_strong && judged;
+      adapts <= mode == MODE_ADAPTIVE && state != SEARCHING && is_strong && judged;
       half_length <= half_length_of(error_power);
-      if (!locked || age < age_t'(YOUNG_AGE)) lowering <= 5'(STEP_OFFSET);
+      if (age < age_t'(YOUNG_AGE)) lowering <= 5'(STEP_OFFSET);
       else if (age < age_t'(MATURE_AGE)) lowering <= 5'(STEP_OFFSET + 1);
       else lowering <= age == age_t'(OLD_AGE) ? 5'(STEP_OFFSET + 3) : 5'(STEP_OFFSET + 2);
       planned.state <= state;
@@ -119,14 +141,28 @@ module dmf_planner
     if (after[5]) step <= half_length > lowering ? STEP_W'(half_length - lowering) : '0;
     if (after[7]) begin
       jump <= offset_t'(carry) + (offer.adopt ? offer.jump : '0);
-      planned.moves_frame <= offer.adopt && offer.anchor;
+      planned.moves_frame <= offer.moves_frame || (offer.adopt && offer.anchor);
+      planned.guides <= offer.adopt;
       planned.position <= offer.position;
     end
 
     if (reset) begin
       state <= SEARCHING;
-      {after, fresh, sums_late, planned, jump, adapts, confirmed, error_power} <= '0;
-      {feedback_i, feedback_q, rate, fraction, settling, judged} <= '0;
+      flipped <= 1'b0;
+      after <= '0;
+      fresh <= 1'b0;
+      sums_late <= 1'b0;
+      planned <= '0;
+      jump <= '0;
+      adapts <= 1'b0;
+      confirmed <= 1'b0;
+      error_power <= '0;
+      feedback_i <= '0;
+      feedback_q <= '0;
+      rate <= '0;
+      fraction <= '0;
+      settling <= '0;
+      judged <= 1'b0;
     end
   end
 endmodule

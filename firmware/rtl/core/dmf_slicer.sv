@@ -5,6 +5,7 @@ module dmf_slicer
     input logic clk,
     input logic reset,
     input logic [1:0] qam,
+    input preamble_t preamble,
     input block_t planned,
     input logic filtered_valid,
     input index_t filtered_index,
@@ -17,7 +18,9 @@ module dmf_slicer
     output position_t position,
     output soft_t forward,
     output soft_t symbol,
-    output point_t decision,
+    output logic fresh,
+    output logic guided,
+    output point_t decision,  // or the known symbol, if `guided`
     output logic [5:0] label
 );
   localparam int PRODUCT_W = FEEDBACK_W + 4;
@@ -28,14 +31,23 @@ module dmf_slicer
 
   feedback_t feedback;
   tail_t [FEEDBACK_TAPS-1:0] tail, shifted;  // what past decisions take from the coming symbols
-  product_t [FEEDBACK_TAPS-1:0] ii, iq, qi, qq;
-  logic arrived, multiplied, first, silent;
+  logic [2:0] valids;  // `valid`, and its age in clocks
+  logic arrived, first, silent;
   int slicer_i, slicer_q;
+  point_t known;
 
-  function automatic logic signed [3:0] nearest(int value, logic [1:0] order);
-    logic [2:0] pair = 3'(saturate(value >>> (LEVEL_SHIFT + 1), 3));
-    return order[1] ? {pair, 1'b1} : order[0] ? {pair[2:1], 2'b10} : {pair[2], 3'b100};
-  endfunction
+  dmf_guide guide (
+      .clk,
+      .reset,
+      .preamble,
+      .advances(filtered_valid),
+      .moves(first && planned.moves_frame),
+      .guides(planned.guides),
+      .position,
+      .fresh,
+      .guided,
+      .known
+  );
 
   function automatic logic [5:0] labelled(point_t point, logic [1:0] order);
     logic [2:0] rank_i = 3'((point.i ^ 4'b1000) >> 1), rank_q = 3'((point.q ^ 4'b1000) >> 1);
@@ -43,15 +55,17 @@ module dmf_slicer
     return order[1] ? {i, q} : order[0] ? 6'({i[2:1], q[2:1]}) : 6'({i[2], q[2]});
   endfunction
 
+  assign valid = valids[0];
   assign first = filtered_index == 0;
   assign silent = (first ? planned.state : state) == SEARCHING;
   assign slicer_i = int'(forward.i) - (int'(tail[0].i) >>> TAIL_SHIFT);
   assign slicer_q = int'(forward.q) - (int'(tail[0].q) >>> TAIL_SHIFT);
   assign shifted = tail >> $bits(tail_t);
-  assign label = labelled(decision, qam);
+  assign label = labelled(nearest(int'(symbol.i), int'(symbol.q), qam), qam);
 
   always_ff @(posedge clk) begin
-    {multiplied, valid, arrived} <= {valid, arrived, filtered_valid};
+    arrived <= filtered_valid;
+    valids <= {valids[1:0], arrived};
     if (filtered_valid) begin
       index <= filtered_index;
       forward.i <= silent ? '0 : SOFT_W'(saturate(int'(filtered_i), SOFT_W));
@@ -64,23 +78,41 @@ module dmf_slicer
     end
     if (arrived) begin
       symbol   <= {SOFT_W'(saturate(slicer_q, SOFT_W)), SOFT_W'(saturate(slicer_i, SOFT_W))};
-      decision <= {nearest(slicer_q, qam), nearest(slicer_i, qam)};
-    end
-    for (int lag = 0; lag < FEEDBACK_TAPS; lag++) begin
-      if (valid) begin
-        ii[lag] <= product_t'(times_level(int'(feedback[lag].i), decision.i));
-        iq[lag] <= product_t'(times_level(int'(feedback[lag].i), decision.q));
-        qi[lag] <= product_t'(times_level(int'(feedback[lag].q), decision.i));
-        qq[lag] <= product_t'(times_level(int'(feedback[lag].q), decision.q));
-      end
-      if (multiplied) begin
-        tail[lag].i <= shifted[lag].i + TAIL_W'(ii[lag]) - TAIL_W'(qq[lag]);
-        tail[lag].q <= shifted[lag].q + TAIL_W'(iq[lag]) + TAIL_W'(qi[lag]);
-      end
+      decision <= guided ? known : nearest(slicer_i, slicer_q, qam);
     end
     if (reset) begin
-      {multiplied, valid, arrived, tail} <= '0;
+      arrived <= 1'b0;
+      valids <= '0;
       position <= position_t'(FRAME_SYMBOLS - 1);
+    end
+  end
+
+  // Only the first lag is in the loop. The others work a clock later, each on its own copy of the decision.
+  for (genvar lag = 0; lag < FEEDBACK_TAPS; lag++) begin : g_lag
+    localparam int LATE = lag == 0 ? 0 : 1;
+    point_t level;
+    product_t ii, iq, qi, qq;
+    tail_t sum;
+
+    assign tail[lag] = sum;
+    if (lag == 0) begin : g_first
+      assign level = decision;
+    end else begin : g_later
+      (* keep *) always_ff @(posedge clk) level <= decision;
+    end
+
+    always_ff @(posedge clk) begin
+      if (valids[LATE]) begin
+        ii <= product_t'(times_level(int'(feedback[lag].i), level.i));
+        iq <= product_t'(times_level(int'(feedback[lag].i), level.q));
+        qi <= product_t'(times_level(int'(feedback[lag].q), level.i));
+        qq <= product_t'(times_level(int'(feedback[lag].q), level.q));
+      end
+      if (valids[LATE+1]) begin
+        sum.i <= shifted[lag].i + TAIL_W'(ii) - TAIL_W'(qq);
+        sum.q <= shifted[lag].q + TAIL_W'(iq) + TAIL_W'(qi);
+      end
+      if (reset) sum <= '0;
     end
   end
 endmodule

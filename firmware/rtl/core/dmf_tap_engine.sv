@@ -38,6 +38,7 @@ module dmf_tap_engine
 
   slot_t now, after[3:1];
   word_t delayed, previous, aligned;
+  sample_t [2*LANES-1:0] two_words;
   master_t [LANES-1:0] stepped;
   negative_t [SPAN_SYMBOLS-1:0] signs;  // of the symbols whose windows hold the chunk, newest first
   row_t parts[SPAN_SYMBOLS];
@@ -46,6 +47,7 @@ module dmf_tap_engine
   assign word_ends = now.word == $bits(now.word)'(SYMBOL_WORDS - 1);
   assign chunks_end = now.refining && now.period == index_t'(FIRST_CHUNK + CHUNKS - 1);
   assign offered_index = now.row;
+  assign two_words = {delayed, previous};
 
   if (PLAN_OFFSET != CHUNKS * SYMBOL_WORDS) begin : g_check_plan
     $error("the plan must fall on the last word of the update");
@@ -70,7 +72,7 @@ module dmf_tap_engine
     after[3] <= after[2];
 
     previous <= delayed;
-    aligned <= word_t'({delayed, previous} >> (CENTRED_W * kick_lane));
+    for (int lane = 0; lane < LANES; lane++) aligned[lane] <= two_words[3'(lane)+3'(kick_lane)];
     for (int lane = 0; lane < LANES; lane++) stepped[lane] <= master_t'(aligned[lane]) <<< step;
     if (after[1].word == 0) signs <= {signs[SPAN_SYMBOLS-2:0], error_signs[after[1].period]};
     if (now.refining && !after[1].refining)

@@ -28,10 +28,8 @@ module dmf_crossing #(
   always_ff @(posedge s_clk) begin
     echo_caught  <= echo;
     echo_settled <= echo_caught;
-    if (s_axis_tvalid && s_axis_tready) begin
-      data   <= s_axis_tdata;
-      toggle <= !toggle;
-    end
+    if (s_axis_tready) data <= s_axis_tdata;
+    if (s_axis_tready && s_axis_tvalid) toggle <= !toggle;
   end
 
   always_ff @(posedge m_clk) begin

@@ -26,6 +26,9 @@ package dmf_fabric_pkg;
   typedef struct packed {
     logic locked;
     logic [1:0] tap_source;
+    logic flipped;
+    logic [31:0] solutions;
+    logic [31:0] solver_error;
     logic [31:0] error_power;
     logic [15:0] clock_rate;
   } tracking_t;
@@ -37,5 +40,8 @@ package dmf_fabric_pkg;
     tracking_t tracking;
   } status_t;
 
-  typedef struct packed {logic [63:0] bits, bit_errors, dropped, unbroken;} counts_t;
+  typedef struct packed {
+    logic [63:0] bits, bit_errors, dropped, unbroken, lost;
+    logic [31:0] frame_period, capture_period;
+  } counts_t;
 endpackage

@@ -95,6 +95,9 @@ module dmf_host_port
     hwif_in.status.busy.next = busy;
     hwif_in.status.clock_running.next = clock_running;
     hwif_in.status.tap_source.next = status.tracking.tap_source;
+    hwif_in.status.flipped.next = status.tracking.flipped;
+    hwif_in.solutions.solutions.next = status.tracking.solutions;
+    hwif_in.solver_error.solver_error.next = status.tracking.solver_error;
     hwif_in.error_power.error_power.next = status.tracking.error_power;
     hwif_in.clock_rate.clock_rate.next = status.tracking.clock_rate;
 
@@ -108,6 +111,9 @@ module dmf_host_port
     hwif_in.counts.bit_errors.bit_errors.next = counts.bit_errors;
     hwif_in.counts.dropped.dropped_symbols.next = counts.dropped;
     hwif_in.counts.unbroken.unbroken_symbols.next = counts.unbroken;
+    hwif_in.periods.lost.lost_symbols.next = counts.lost;
+    hwif_in.periods.frame.frame_period.next = counts.frame_period;
+    hwif_in.periods.capture.capture_period.next = counts.capture_period;
     hwif_in.predictions.predictions.next = predictions;
 
     hwif_in.features = '{rd_ack: reading_features, rd_data: 32'(signed'(feature_value)), wr_ack: 1'b0};

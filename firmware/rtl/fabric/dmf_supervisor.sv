@@ -48,13 +48,20 @@ module dmf_supervisor
   logic [TAP_INDEX_W+1:0] step;
   logic [TAP_INDEX_W:0] arriving;  // the address that override_value is from
   logic [2:0] serial;
-  logic taking, copying, scan_due, was_locked, was_valid;
+  logic is_idle, sees, taking, restarts, copying, scan_due, was_locked, was_valid;
   events_t events, unreported;
 
-  assign command_ready = !core_reset && !scan_due && counts_ready;
-  assign taking = command_valid && command_ready;
-  assign counts_valid = taking && command.actions.latch;
-  assign clear = taking && command.actions.clear;
+  // A command is seen on one clock and taken on the next, since taking it loads hundreds of registers.
+  assign is_idle = !core_reset && !scan_due && counts_ready && !taking;
+  assign sees = command_valid && is_idle && !reset;
+  assign command_ready = taking;
+
+  always_ff @(posedge clk) begin
+    taking <= sees;
+    restarts <= sees && command.actions.restart;
+    counts_valid <= sees && command.actions.latch;
+    clear <= sees && command.actions.clear;
+  end
 
   assign override_address = step[TAP_INDEX_W:0];
   assign tap_hold = scan_due && !core_reset;
@@ -75,8 +82,9 @@ module dmf_supervisor
       core_reset <= command.actions.restart;
       scan_due <= command.actions.latch;
     end
-    if (taking && command.actions.restart) begin
-      {mode, qam} <= {command.settings.mode, command.settings.qam};
+    if (restarts) begin
+      mode <= command.settings.mode;
+      qam <= command.settings.qam;
       preamble <= command.settings.own_preamble ? command.settings.preamble : PREAMBLES[command.settings.qam];
     end
     rearm <= taking && command.actions.rearm;
@@ -101,7 +109,7 @@ module dmf_supervisor
       };
   assign status = '{
           serial: serial,
-          busy: !command_ready,
+          busy: !is_idle,
           in_reset: core_reset,
           events: unreported,
           tracking: tracking

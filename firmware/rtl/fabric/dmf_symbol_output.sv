@@ -20,6 +20,7 @@ module dmf_symbol_output #(
     output logic              m_axis_tvalid,
     input  logic              m_axis_tready,
 
+    output logic        capturing,
     output logic [63:0] dropped,
     output logic [63:0] unbroken,
     output logic        overflow
@@ -31,7 +32,7 @@ module dmf_symbol_output #(
 
   logic [DATA_W-1:0] queue[DEPTH];
   logic [INDEX_W:0] head, tail;  // the extra bit tells full from empty
-  logic capturing, broken, full, push, pushed, pop;
+  logic broken, full, push, pushed, pop;
 
   assign full = (head ^ tail) == {1'b1, INDEX_W'(0)};
   assign push = symbol_valid && capturing && !full;

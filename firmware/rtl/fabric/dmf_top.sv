@@ -30,7 +30,7 @@ module dmf_top
     input logic        adc_valid,
 
     input  logic        dma_active,
-    output logic [31:0] m_axis_tdata,   // Q above I, on adc_clk
+    output logic [31:0] m_axis_tdata,   // Q above I, on adc_clk: one for each period, and 0 without lock
     output logic        m_axis_tvalid,
     input  logic        m_axis_tready
 );
@@ -65,7 +65,7 @@ module dmf_top
   logic [31:0] predictions;
   logic features_tvalid, features_tready, taps_tvalid, log_busy;
 
-  logic symbol_valid, symbol_locked;
+  logic symbol_valid, symbol_locked, symbol_framed, capturing;
   logic [15:0] symbol_i, symbol_q;
   logic [ 5:0] symbol_label;
   logic [19:0] symbol_position;
@@ -171,6 +171,9 @@ module dmf_top
       .s_axis_taps_tvalid(taps_tvalid),
       .locked(tracking.locked),
       .tap_source(tracking.tap_source),
+      .flipped(tracking.flipped),
+      .solutions(tracking.solutions),
+      .solver_error(tracking.solver_error),
       .error_power(tracking.error_power),
       .clock_rate(tracking.clock_rate),
       .*
@@ -185,6 +188,19 @@ module dmf_top
       .bits(adc_counts.bits),
       .errors(adc_counts.bit_errors),
       .*
+  );
+  dmf_period_counter period_counter (
+      .clk(adc_clk),
+      .reset(core_reset),
+      .clear,
+      .capturing,
+      .valid(symbol_valid),
+      .position(symbol_position),
+      .locked(symbol_locked),
+      .framed(symbol_framed),
+      .lost(adc_counts.lost),
+      .frame_period(adc_counts.frame_period),
+      .capture_period(adc_counts.capture_period)
   );
   dmf_symbol_output symbol_output (
       .clk(adc_clk),

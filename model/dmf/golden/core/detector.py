@@ -11,13 +11,15 @@ from dmf.golden.formats import LANES, saturate
 from dmf.link.config import LinkConfig
 
 _TILE_WORDS = 2048  # correlated at once, to stay in the processor's cache
-_NEWER, _OLDER, _BEST, _TIMER = range(4)
+_NEWER, _OLDER, _BEST, _FLIPPED, _TIMER = range(5)
 
 
 class Detection(NamedTuple):
     clock: int  # from which the controller can see it
     first_sample: int  # where the preamble's first window starts, within a few samples
     level: int
+    match: int  # the correlation's size
+    flipped: bool  # the preamble came with its Q negated
 
 
 class Detector:
@@ -29,7 +31,7 @@ class Detector:
         self._words = 0
         self._samples: IntArray = np.zeros(size.mixer_taps - LANES, np.int16)
         self._mixed = np.zeros((3, d.PREAMBLE_SYMBOLS * size.symbol_words + _TILE_WORDS), np.int32)
-        self._state = np.zeros(4, np.int64)
+        self._state = np.zeros(5, np.int64)
 
     def push(self, codes: IntArray) -> tuple[IntArray, list[Detection]]:
         """Whole words of converter codes without their DC, and the preambles that end in them."""
@@ -41,9 +43,10 @@ class Detector:
         )
         self._samples = samples[-kept:].copy()
         self._words += len(codes) // LANES
+        reach = self._size.preamble_reach
         return samples[kept:], [
-            Detection(word + d.DETECTOR_LATENCY, LANES * word - self._size.preamble_reach, level)
-            for word, level in peaks
+            Detection(word + d.DETECTOR_LATENCY, LANES * word - reach, level, match, flipped)
+            for word, level, match, flipped in peaks
         ]
 
 
@@ -97,37 +100,45 @@ def _detect(
     first_word: int,
     mixed: IntArray,
     state: IntArray,
-) -> list[tuple[int, int]]:
-    """The word at which each peak has stood for its hold time, and the level there."""
+) -> list[tuple[int, int, int, bool]]:
+    """The word at which each peak has stood for its hold time, the level there, its match and its flip."""
     history = d.PREAMBLE_SYMBOLS * size.symbol_words
     words = (len(samples) - size.mixer_taps) // LANES + 1
     newer, older, best, timer = state[_NEWER], state[_OLDER], state[_BEST], state[_TIMER]
+    flipped = state[_FLIPPED] != 0
     peaks = []
     for done in range(0, words, _TILE_WORDS):
         count = min(_TILE_WORDS, words - done)
         _mix(
             size, mixer, samples[LANES * done : LANES * (done + count - 1) + size.mixer_taps], mixed, history
         )
-        real, imaginary = np.zeros(count, np.int32), np.zeros(count, np.int32)
+        # Sums of I + Q and of I - Q, over the symbols whose two signs agree and over those where they cross.
+        sums = np.zeros((2, 2, count), np.int32)
         for k in range(d.PREAMBLE_SYMBOLS):
             at, crossed = (k + 1) * size.symbol_words, int(negative[k, 0] != negative[k, 1])
-            _accumulate(real, mixed[crossed, at:], -1 if negative[k, 0] else 1)
-            _accumulate(imaginary, mixed[1 - crossed, at:], 1 if negative[k, 1] else -1)
+            for row in range(2):
+                _accumulate(sums[crossed, row], mixed[row, at:], -1 if negative[k, 0] else 1)
+        plus, minus, crossed_plus, crossed_minus = sums[0, 0], sums[0, 1], sums[1, 0], sums[1, 1]
         leaving, middle, entering = mixed[2], mixed[2, history // 2 :], mixed[2, history:]
         for n in range(count):
             newer += entering[n] - middle[n]
             older += middle[n] - leaving[n]
-            level, match = max(newer, older), _magnitude(real[n], imaginary[n])
+            upright = _magnitude(plus[n] + crossed_minus[n], crossed_plus[n] - minus[n])
+            mirrored = _magnitude(minus[n] + crossed_plus[n], plus[n] - crossed_minus[n])
+            level, match = max(newer, older), max(upright, mirrored)
             # The edge of a signal can match anything, and so can the odd code in a silence.
-            steady = 2 * min(newer, older) > level and level > size.gain_numerator >> d.GAIN_W + 1
-            if steady and 2 * size.symbol_words * match > 3 * level and match > best:
-                best, timer = match, size.peak_hold_words
+            steady = (
+                min(newer, older) << d.STEADY_SHIFT > level and level > size.gain_numerator >> d.GAIN_W + 1
+            )
+            if steady and 2 * size.symbol_words * match > d.LEAST_MATCH * level and match > best:
+                best, flipped, timer = match, mirrored > upright, size.peak_hold_words
             elif timer:
                 timer -= 1
                 if not timer:
-                    best = 0
                     if steady:
-                        peaks.append((first_word + done + n, level))
+                        peaks.append((first_word + done + n, level, best, flipped))
+                    best = 0
         mixed[:, :history] = mixed[:, count : count + history].copy()
     state[_NEWER], state[_OLDER], state[_BEST], state[_TIMER] = newer, older, best, timer
+    state[_FLIPPED] = flipped
     return peaks

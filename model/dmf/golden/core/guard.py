@@ -6,15 +6,14 @@ Values wrap: only taps that could never win overflow, so the guard does not pay 
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 from dmf.dsp.arrays import IntArray
 from dmf.golden.core import dimensions as d
-from dmf.golden.formats import FEEDBACK, FEEDBACK_TAPS, TAP, round_shift
+from dmf.golden.core.coarse import coarse_filter, coarse_samples, coarse_taps
+from dmf.golden.formats import FEEDBACK, FEEDBACK_TAPS, TAP
 
 _GAIN_FRACTION = TAP.width - 1 - d.GUARD_GAIN_LOG
 _QUOTIENT_FRACTION = d.QUOTIENT_W - d.GUARD_GAIN_LOG
-_LARGEST = (1 << d.SCORE_W - 1) - 1
 
 
 class Verdict(NamedTuple):
@@ -23,23 +22,16 @@ class Verdict(NamedTuple):
     taps: IntArray  # with the gain applied, shape (taps + 6, 2)
 
 
-def stored_span(size: d.Dimensions, samples_per_symbol: int) -> tuple[int, int]:
-    """The samples that the guard needs, counted from the detector's estimate of the preamble's start."""
-    first = (d.PREAMBLE_SYMBOLS - d.SCORED_SYMBOLS) * samples_per_symbol + d.SEARCH_LOW
-    return first, (d.PREAMBLE_SYMBOLS - 1 + size.span_symbols) * samples_per_symbol + d.SEARCH_HIGH
-
-
 def score(stored: IntArray, gain: int, preamble: IntArray, candidate: IntArray, stride: int) -> Verdict:
-    """`stored` is the `stored_span` of the centred samples, and `candidate` its taps and then feedback."""
+    """`stored` holds the centred samples from the preamble's start. `candidate` is taps, then feedback."""
     taps, feedback = np.split(candidate.astype(np.int64), [-FEEDBACK_TAPS])
-    samples = round_shift(stored.astype(np.int64) * gain, d.GAIN_FRACTION + d.CENTRED_W - d.SCORE_W)
-    windows = sliding_window_view(samples.clip(-_LARGEST, _LARGEST), len(taps))
-    coarse = round_shift(taps, TAP.width - 1 - d.SCORE_W).clip(-_LARGEST, _LARGEST)
+    samples, coarse = coarse_samples(stored, gain), coarse_taps(taps)
     wanted = _wanted(preamble, feedback)
 
     def trial(timing: int) -> tuple[int, IntArray]:
-        outputs = windows[timing - d.SEARCH_LOW :: stride][: d.SCORED_SYMBOLS] @ coarse
-        return _fit(wanted, TAP.wrap(outputs >> d.SCORE_SHIFT))
+        first = (d.PREAMBLE_SYMBOLS - d.SCORED_SYMBOLS) * stride + timing
+        scored = samples[first:][: (d.SCORED_SYMBOLS - 1) * stride + len(taps)]
+        return _fit(wanted, TAP.wrap(coarse_filter(scored, coarse, stride)))
 
     low, timing, high = d.SEARCH_LOW, d.SEARCH_FIRST, d.SEARCH_HIGH
     explained, factor = trial(timing)
@@ -50,7 +42,7 @@ def score(stored: IntArray, gain: int, preamble: IntArray, candidate: IntArray, 
         low, high = (other, high) if other < timing else (low, other)
     scaled = TAP.wrap(_product(taps, factor) >> _GAIN_FRACTION)
     power = int(np.sum(wanted**2))
-    error = power - explained if explained > power >> 2 else d.PLAUSIBLE_ERROR  # chance explains that little
+    error = power - explained if explained > power >> d.CHANCE_SHIFT else d.PLAUSIBLE_ERROR
     return Verdict(error, timing, np.concatenate([scaled, feedback]))
 
 

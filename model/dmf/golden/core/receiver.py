@@ -1,6 +1,5 @@
 """The whole core: converter codes in, symbols out, bit for bit as `dmf_core` gives them."""
 
-import sys
 from collections import deque
 from collections.abc import Callable
 from functools import cache, partial
@@ -12,9 +11,9 @@ from dmf.dsp.arrays import IntArray
 from dmf.golden.core import dimensions as d
 from dmf.golden.core.controller import Controller
 from dmf.golden.core.detector import Detection, Detector
-from dmf.golden.core.guard import stored_span
 from dmf.golden.core.settings import CLOCK_RATE_FRACTION, Mode, Settings, Source
-from dmf.golden.core.state import LOCKED, SYMBOL
+from dmf.golden.core.squelch import Squelch
+from dmf.golden.core.state import LOCKED
 from dmf.golden.core.tracker import Tracker
 from dmf.golden.features import block_features
 from dmf.golden.formats import FEATURE_COUNT, LANES
@@ -38,11 +37,13 @@ class Core:
             self.size, settings.qam_code, settings.preamble, settings.mode == Mode.ADAPTIVE
         )
         self._controller = Controller(link, self.size, settings, self._tracker)
+        self._squelch = Squelch(settings.qam_code)
         self._clock = 0
         self._odd_samples: IntArray = np.zeros(0, np.int16)
         self._recent: IntArray = np.zeros(2 * d.PREAMBLE_SYMBOLS * link.samples_per_symbol, np.int16)
         self._feature_block = np.zeros(LANES * (self.size.feature_words + d.FEATURE_GAP_WORDS), np.int16)
         self._detections: deque[tuple[int, tuple[Detection, IntArray]]] = deque()
+        self._filling: list[tuple[int, IntArray]] = []  # stores that await samples, each with its first
         self._rescores: deque[tuple[int, bool]] = deque()
         self._predictions: deque[tuple[int, Callable[[], IntArray]]] = deque()
         self._features: Callable[[], IntArray] = np.zeros(FEATURE_COUNT, np.int64).copy
@@ -57,8 +58,26 @@ class Core:
         return self._tracker["state"] == LOCKED
 
     @property
+    def lock_losses(self) -> int:
+        """Each sets the hardware's `lock_lost` flag."""
+        return self._tracker["losses"]
+
+    @property
     def tap_source(self) -> Source:
         return self._controller.tap_source
+
+    @property
+    def flipped(self) -> bool:
+        return bool(self._tracker["flipped"])
+
+    @property
+    def solutions(self) -> int:
+        """How many of the solver's have gone into use."""
+        return self._controller.solutions
+
+    @property
+    def solver_error(self) -> int:
+        return self._controller.solver_error
 
     @property
     def error_power(self) -> int:
@@ -73,19 +92,29 @@ class Core:
         """The taps in use and then the feedback, shape (taps + 6, 2)."""
         return self._tracker.taps
 
+    @property
+    def first_frame_sample(self) -> int | None:
+        """Where in the codes the first frame's window starts. The hardware has no register for this."""
+        return self._controller.first_frame_sample
+
+    @property
+    def next_sample(self) -> int:
+        """Where in the codes the next symbol's window starts. Nor has it one for this."""
+        return self._tracker.next_start - d.LOOK_AHEAD_SYMBOLS * self._link.samples_per_symbol
+
     def push(self, codes: IntArray) -> Any:
-        """Take the next codes. Gives an array of `state.SYMBOL`, about `size.delay_words` behind them."""
+        """Take the next codes. Gives a `state.SYMBOL` for each period, `size.latency_words` behind them."""
         codes = np.concatenate([self._odd_samples, codes.astype(np.int16, copy=False)])
         whole = len(codes) - len(codes) % LANES
         self._odd_samples = codes[whole:].copy()
-        pieces = [np.zeros(0, SYMBOL)]
+        pieces = []
         for at in range(0, whole, _PIECE_SAMPLES):
             piece = codes[at : min(at + _PIECE_SAMPLES, whole)]
             self._predict(piece)
             self._listen(piece)
             self._clock += len(piece) // LANES
             pieces += self._catch_up()
-        return np.concatenate(pieces, dtype=SYMBOL)
+        return self._squelch.push(pieces)
 
     def _predict(self, codes: IntArray) -> None:
         period, full, clock = len(self._feature_block), LANES * self.size.feature_words, self._clock
@@ -110,10 +139,15 @@ class Core:
         self._tracker.feed(centred)
         origin = LANES * self._clock - len(self._recent)
         recent = np.concatenate([self._recent, centred])
-        first, last = stored_span(self.size, self._link.samples_per_symbol)
         for detection in detections:
-            stored = recent[detection.first_sample - origin + first :][: last - first].copy()
+            stored: IntArray = np.zeros(self.size.stored_samples, np.int16)
+            self._filling.append((detection.first_sample, stored))
             self._detections.append((detection.clock, (detection, stored)))
+        for first, stored in self._filling:
+            begin = max(first, origin)
+            arrived = recent[begin - origin : first + len(stored) - origin]
+            stored[begin - first :][: len(arrived)] = arrived
+        self._filling = [store for store in self._filling if store[0] + len(store[1]) > origin + len(recent)]
         self._recent = recent[-len(self._recent) :]
 
     def _catch_up(self) -> list[Any]:
@@ -122,8 +156,8 @@ class Core:
         queues = self._detections, self._rescores, self._predictions
         while True:
             next_event = min([self._clock] + [queue[0][0] for queue in queues if queue])
-            symbols, plans = tracker.run(next_event, (controller.plans_left or sys.maxsize) - 1)
-            controller.plans_left = max(controller.plans_left - plans, 0)
+            symbols, plans = tracker.run(next_event, controller.idle_plans)
+            controller.skip(plans)
             pieces.append(symbols)
             if (clock := tracker.plan_clock) >= self._clock:
                 return pieces

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass
 from enum import IntEnum
+from typing import Any
 
 import numpy as np
 
@@ -68,6 +69,12 @@ class Settings:
 def symbol_scale(qam: int) -> float:
     """The slicer's codes for a magnitude of 1 on the unit-power constellation."""
     return math.sqrt(_MEAN_SQUARE_LEVELS[qam]) * 2**d.LEVEL_SHIFT
+
+
+def symbol_values(symbols: Any, qam: int) -> ComplexArray:
+    """The core's output, an array of `state.SYMBOL`, on the unit-power constellation, as complex64."""
+    parts = np.stack([symbols["i"], symbols["q"]], axis=1).astype(np.float32)
+    return (parts * np.float32(1 / symbol_scale(qam))).view(np.complex64)[:, 0]
 
 
 def preamble_levels(symbols: ComplexArray, qam: int) -> IntArray:

@@ -6,18 +6,30 @@ from dmf.golden.core import dimensions as d
 from dmf.golden.formats import FEEDBACK_TAPS
 
 SEARCHING, TRAINING, LOCKED = range(3)
-KEEP, ADOPT, ANCHOR = range(3)  # a plan keeps its taps, takes the guard's, or takes its frame timing as well
+# A plan keeps its taps; takes a job's; takes its frame timing as well; or takes only its place in the frame.
+KEEP, ADOPT, ANCHOR, MOVE = range(4)
 
-# The hardware gives all but the last two: |I| + |Q| at the FIR, and the input sample where the window starts.
+# One for each symbol period since reset. Without lock, `i`, `q` and `label` are 0. `position` is the symbol's
+# place in its frame, and is 0 until `framed` is set, at the start of the first frame that is found.
 SYMBOL = np.dtype(
     [
         ("i", "i2"),
         ("q", "i2"),
         ("label", "u1"),
         ("locked", "?"),
+        ("framed", "?"),
         ("position", "i4"),
-        ("strength", "i4"),
-        ("sample", "i8"),
+    ],
+    align=True,
+)
+
+# A symbol before the squelch. `strength` is |I| + |Q| at the FIR, and a `guided` symbol was known beforehand.
+SLICED = np.dtype(
+    [
+        *[(name, "i2") for name in ("i", "q")],
+        ("label", "u1"),
+        *[(name, "?") for name in ("in_frame", "in_lock", "guided")],
+        *[(name, "i4") for name in ("position", "strength")],
     ],
     align=True,
 )
@@ -27,13 +39,14 @@ SYMBOL = np.dtype(
 BLOCK = np.dtype(
     [
         *[(name, "i8") for name in ("base", "jump", "state", "position")],  # position -1: carry on counting
+        ("guides", "i8"),  # the taps are new as well as the position
         ("feedback", "i8", (FEEDBACK_TAPS, 2)),
     ]
 )
 
 SLICER = np.dtype(
     [
-        *[(name, "i8") for name in ("qam_code", "position", "mismatches", "confirmed")],
+        *[(name, "i8") for name in ("qam_code", "position", "mismatches", "confirmed", "fresh")],
         *[(name, "i8") for name in ("power", "phase", "strength")],  # the last block's sums
         ("preamble", "i8", (d.PREAMBLE_SYMBOLS, 2)),
         ("tail", "i8", (FEEDBACK_TAPS + 1, 2)),  # what past decisions take from the coming symbols
@@ -46,13 +59,11 @@ SLICER = np.dtype(
 TRACKER = np.dtype(
     [
         *[(name, "i8") for name in ("bank", "scaled_until", "gain", "fraction", "rate")],
-        *[(name, "i8") for name in ("state", "settling", "blocks", "power", "error_power", "age")],
-        *[(name, "i8") for name in ("refines", "trains", "judged", "adapts", "step")],
+        *[(name, "i8") for name in ("state", "settling", "blocks", "power", "error_power", "age", "losses")],
+        *[(name, "i8") for name in ("refines", "judged", "adapts", "step", "flipped", "recent_error")],
         # What the controller asks of the next plan.
-        *[
-            (name, "i8")
-            for name in ("action", "new_gain", "new_trains", "new_age", "new_jump", "new_position")
-        ],
+        *[(name, "i8") for name in ("action", "new_gain", "new_locks", "new_flipped")],
+        *[(name, "i8") for name in ("new_rate", "new_fraction", "new_jump", "new_position")],
         ("feedback", "i8", (FEEDBACK_TAPS, 2)),
     ]
 )

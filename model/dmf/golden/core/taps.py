@@ -36,11 +36,17 @@ def refine(master: IntArray, samples: IntArray, signs: IntArray, step: int, stri
 
 @numba.njit(cache=True, nogil=True)
 def interpolate(master: IntArray, blend: int, bank: IntArray) -> None:
-    """Fill `bank` with the taps for a window that starts `blend` sixteenths of a sample later."""
+    """Fill `bank` with the taps for a window that starts `blend` 64ths of a sample later."""
     for axis in range(2):
         first = master[axis, 0] >> d.TAP_EXTRA
-        bank[axis, 0] = first + (-first * blend >> d.BLEND_W)
+        bank[axis, 0] = first + _part_of(-first, blend)
         earlier, later, out = master[axis], master[axis, 1:], bank[axis, 1:]
         for n in range(len(later)):
             tap = later[n] >> d.TAP_EXTRA
-            out[n] = tap + (((earlier[n] >> d.TAP_EXTRA) - tap) * blend >> d.BLEND_W)
+            out[n] = tap + _part_of((earlier[n] >> d.TAP_EXTRA) - tap, blend)
+
+
+@numba.njit(inline="always")
+def _part_of(slope: int, blend: int) -> int:
+    """The slope loses its lowest bit, so that it is no wider than a tap and fits a multiplier."""
+    return (slope >> 1) * blend >> d.BLEND_W - 1

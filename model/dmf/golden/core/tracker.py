@@ -8,14 +8,16 @@ import numpy as np
 from dmf.dsp.arrays import IntArray
 from dmf.golden.core import dimensions as d
 from dmf.golden.core.slicer import slice_block
+from dmf.golden.core.squelch import weakest_symbol
 from dmf.golden.core.state import (
     ANCHOR,
     BLOCK,
     KEEP,
     LOCKED,
+    MOVE,
     SEARCHING,
+    SLICED,
     SLICER,
-    SYMBOL,
     TRACKER,
     TRAINING,
 )
@@ -62,6 +64,11 @@ class Tracker:
         return _plan_clock(self._size, self._blocks[self["bank"]])
 
     @property
+    def next_start(self) -> int:
+        """The converter's sample at which the next block starts, unless it jumps."""
+        return int(self._blocks[self["bank"]]["base"]) - LANES * self._size.delay_words
+
+    @property
     def planned_start(self) -> int:
         """The converter's sample at which the next plan's block starts, unless it jumps."""
         block = self._blocks[1 - self["bank"]]
@@ -79,14 +86,18 @@ class Tracker:
         for name, value in request.items():
             self._state[name] = value
 
+    def move_frame(self, position: int) -> None:
+        """Have the next plan give its block this place in the frame, and change nothing else."""
+        self._state["action"], self._state["new_position"] = MOVE, position
+
     def run(self, before_clock: int, most_plans: int) -> tuple[Any, int]:
         """The symbols of the blocks whose plans fall before that clock, and the number of those plans."""
         room = (before_clock - self.plan_clock) // ((d.UPDATE_SYMBOLS - 2) * self._size.symbol_words) + 2
         most_plans = max(min(most_plans, room), 0)
-        out = np.empty(most_plans * d.UPDATE_SYMBOLS, SYMBOL)
+        out = np.empty(most_plans * d.UPDATE_SYMBOLS, SLICED)
         taps = self._master, self._banks, self._offered
-        made, plans = _run(self._size, self._records, taps, self._samples, self._origin, before_clock, out)
-        return out[:made], plans
+        plans = _run(self._size, self._records, taps, self._samples, self._origin, before_clock, out)
+        return out[: plans * d.UPDATE_SYMBOLS], plans
 
 
 @numba.njit(cache=True, nogil=True)
@@ -97,11 +108,11 @@ def _plan_clock(size: d.Dimensions, block: Any) -> int:
 @numba.njit(cache=True, nogil=True)
 def _run(
     size: d.Dimensions, records: Any, taps: Any, samples: IntArray, origin: int, before_clock: int, out: Any
-) -> tuple[int, int]:
+) -> int:
     state, slicer, blocks = records[0][0], records[1][0], records[2]
     master, banks, offered = taps
     stride, filtered = LANES * size.symbol_words, np.zeros((d.UPDATE_SYMBOLS, 2), np.int64)
-    made = plans = 0
+    plans = 0
     while plans * d.UPDATE_SYMBOLS < len(out) and _plan_clock(size, blocks[state.bank]) < before_clock:
         block, other, bank = blocks[state.bank], blocks[1 - state.bank], banks[state.bank]
         until = LANES * (_plan_clock(size, block) + d.GAIN_SWITCH)
@@ -113,9 +124,7 @@ def _run(
             for k in range(d.UPDATE_SYMBOLS):
                 start = block.base + k * stride + min(max(block.jump, -k - 1), k + 1)
                 filtered[k, 0], filtered[k, 1] = filter_symbol(samples, start - origin, bank[0], bank[1])
-                out[made + k].sample = start - LANES * size.delay_words
-        slice_block(size, slicer, block, filtered, out[made:])
-        made += d.UPDATE_SYMBOLS if block.state != SEARCHING else 0
+        slice_block(size, slicer, block, filtered, out[plans * d.UPDATE_SYMBOLS :])
         if state.adapts:
             refine(master, samples[block.base + block.jump - origin :], slicer.signs, state.step, stride)
             _refine_feedback(state, slicer)
@@ -125,7 +134,7 @@ def _run(
         interpolate(master, state.fraction >> d.TIMING_FRACTION - d.BLEND_W, bank)
         state.bank ^= 1
         plans += 1
-    return made, plans
+    return plans
 
 
 @numba.njit(cache=True, nogil=True)
@@ -146,28 +155,30 @@ def _refine_feedback(state: Any, slicer: Any) -> None:
 def _plan(
     size: d.Dimensions, state: Any, slicer: Any, block: Any, master: IntArray, offered: IntArray
 ) -> None:
-    strong = slicer.strength >= d.WEAKEST_BLOCK
+    strong = slicer.strength >= d.UPDATE_SYMBOLS * weakest_symbol(slicer.qam_code)
     counts = state.state != SEARCHING and not state.settling
-    phase = saturate(slicer.phase << 2 >> 2 - size.timing_shift, d.PHASE_W) if counts and strong else 0
+    turn = -slicer.phase if state.flipped else slicer.phase
+    phase = saturate(turn << 2 >> 2 - size.timing_shift, d.PHASE_W) if counts and strong else 0
     state.rate = saturate(state.rate - (phase << d.INTEGRAL_SHIFT), d.RATE_W)
     moved = state.fraction + state.rate - (phase << d.PROPORTIONAL_SHIFT)
     block.jump, state.fraction = divmod(moved, 1 << d.TIMING_FRACTION)
     block.position = -1
     state.settling = max(state.settling - 1, 0)
+    block_error = slicer.power if strong else d.WEAK_POWER
     if counts:
-        _judge(state, slicer, strong)
-    if state.action != KEEP:
+        _judge(state, slicer, block_error)
+    state.recent_error = max(state.error_power, block_error << d.BLOCK_ERROR_SHIFT)
+    if state.action == MOVE:
+        block.position, block.guides = state.new_position, False
+    elif state.action != KEEP:
         _adopt(state, block, master, offered)
+    state.action = KEEP
 
-    locked = state.state == LOCKED
-    refinable = locked or (state.state == TRAINING and state.trains)
-    state.adapts = state.refines and refinable and strong and state.judged
+    state.adapts = state.refines and state.state != SEARCHING and strong and state.judged
     half_length = 0
     while state.error_power >> 2 * half_length + 1:
         half_length += 1
-    gear = (
-        (state.age >= d.YOUNG_AGE) + (state.age >= d.MATURE_AGE) + (state.age == d.OLD_AGE) if locked else 0
-    )
+    gear = (state.age >= d.YOUNG_AGE) + (state.age >= d.MATURE_AGE) + (state.age == d.OLD_AGE)
     state.step = max(half_length - d.STEP_OFFSET - gear, 0)
     block.state = state.state
     for lag in range(FEEDBACK_TAPS):
@@ -176,21 +187,24 @@ def _plan(
 
 
 @numba.njit(cache=True, nogil=True)
-def _judge(state: Any, slicer: Any, strong: bool) -> None:
+def _judge(state: Any, slicer: Any, block_error: int) -> None:
     """Lock is won and lost on a window's error. Without a signal, feedback alone could keep that small."""
-    state.power += slicer.power if strong else d.WEAK_POWER
+    state.power += block_error
     state.blocks += 1
     if state.blocks < d.WINDOW_BLOCKS:
         return
     state.error_power, state.power, state.blocks, state.judged = state.power, 0, 0, True
     relative = state.error_power >> 2 * (2 - slicer.qam_code)
+    age = min(state.age + 1, d.OLD_AGE)
     if state.state == LOCKED:
-        state.state = SEARCHING if relative >= d.UNLOCK_POWER else LOCKED
+        if relative >= d.UNLOCK_POWER:
+            state.state, age = TRAINING, d.OLD_AGE - d.HOLD_WINDOWS
+            state.losses += 1
     elif relative < d.LOCK_POWER:
         state.state = LOCKED
     elif state.age == d.OLD_AGE or state.error_power >= d.SILENT_POWER:
         state.state = SEARCHING
-    state.age = min(state.age + 1, d.OLD_AGE)
+    state.age = age
 
 
 @numba.njit(cache=True, nogil=True)
@@ -201,12 +215,14 @@ def _adopt(state: Any, block: Any, master: IntArray, offered: IntArray) -> None:
             master[axis, n] = offered[n, axis] << d.TAP_EXTRA
         for lag in range(FEEDBACK_TAPS):
             state.feedback[lag, axis] = offered[count + lag, axis] << d.FEEDBACK_EXTRA
-    state.gain, state.trains, state.age = state.new_gain, state.new_trains, state.new_age
+    state.gain, state.flipped = state.new_gain, state.new_flipped
+    state.age = d.MATURE_AGE if state.new_locks else 0
     state.settling, state.power, state.blocks, state.judged = d.SETTLE_BLOCKS, 0, 0, False
     if state.action == ANCHOR:
-        block.jump, block.position, state.fraction = 0, state.new_position, 0
-        if state.state == TRAINING:  # it never locked, so its clock offset means nothing
-            state.rate = 0
-        state.state = max(state.state, TRAINING)
+        block.jump, state.fraction = divmod(state.new_fraction, 1 << d.TIMING_FRACTION)
+        block.position, block.guides = state.new_position, True
+        # A solution brings its own clock offset. One that was tracked without lock may have run anywhere.
+        if state.refines or state.state == TRAINING:
+            state.rate = state.new_rate
+        state.state = LOCKED if state.new_locks else max(state.state, TRAINING)
     block.jump += state.new_jump
-    state.action = KEEP
