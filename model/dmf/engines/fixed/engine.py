@@ -1,26 +1,35 @@
-"""The default receiver with --fixed: a capture played through the golden model of the hardware's core."""
+"""The default receiver with --fixed: a capture played through the golden model of the hardware's core.
+
+The capture passes once. All that is added is its scaling to converter codes, and silence to empty the delay.
+The rest of this package only finds which row each of the core's symbols belongs on.
+"""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
 from dmf.dsp.arrays import FloatArray, IntArray
-from dmf.engines.fixed.framing import LOCK_SYMBOLS, Framer
+from dmf.engines.fixed.framing import Framer
+from dmf.engines.fixed.opening import Opening
+from dmf.engines.fixed.presence import Presence
 from dmf.golden.core import dimensions as d
 from dmf.golden.core.receiver import Core
 from dmf.golden.core.settings import Settings, clock_ppm, preamble_levels
-from dmf.golden.formats import CONVERTER_PEAK, CONVERTER_RMS, FEEDBACK, FEEDBACK_TAPS, LANES, TAP, convert
+from dmf.golden.formats import CONVERTER_PEAK, FEEDBACK, FEEDBACK_TAPS, LANES, TAP, Scaling
 from dmf.link.config import LinkConfig
+from dmf.link.convention import Convention
 from dmf.link.errors import NoFrameError
 from dmf.network.model import Model
 from dmf.receive.buffer import Waiting
-from dmf.receive.diagnosis import likely_cause
 from dmf.receive.engine import Job, Options, Status
-from dmf.receive.search import MissingFrameError
 
-TWO_PASS_SYMBOLS = 100_000  # a longer capture passes once, as a live signal does
+_HEAD_SYMBOLS = 100_000  # from which the scaling is set
 _PIECE_SAMPLES = 1 << 19
-_CLIPPED_SHARE = 0.01
+_STRETCH_SAMPLES = (
+    8192  # the loudest of which sets the scaling, so that a burst in a long quiet does not clip
+)
+_CLIPPED_SHARE = 0.01  # of a piece's samples: more than a spike or the signal's own peaks account for
 
 
 def run(
@@ -31,83 +40,67 @@ def run(
     link, known, buffer, status = job.link, job.known, job.buffer, job.status
     assert options.model is not None
     core = make_core(link, options.model, Settings(link.qam, preamble_levels(known.preamble, link.qam)))
-    head = TWO_PASS_SYMBOLS * link.samples_per_symbol
+    head = _HEAD_SYMBOLS * link.samples_per_symbol
     yield from buffer.wait_for(head + 1)
     converter = _Converter(buffer.view(0, min(buffer.length, head), 0))
-    rehearsed = (
-        _rehearse(core, converter.codes(buffer.view(0, buffer.length, 0))) if buffer.length <= head else 0
-    )
-    framer = Framer(job, core.size, rehearsed)
+    opening, presence = Opening(job), Presence(link)
+    framer = Framer(job, core, opening, presence)
 
     done = 0
     while not buffer.ended or done < buffer.length:
         yield from buffer.wait_for(done + _PIECE_SAMPLES)
         samples = buffer.view(done, min(buffer.length, done + _PIECE_SAMPLES), 0)
         done += len(samples)
-        framer.add(core.push(converter.codes(samples, may_rescale=not core.locked)), done)
+        codes = converter.codes(samples, may_rescale=not core.locked)
+        presence.add(samples - np.float32(converter.scaling.mean))
+        symbols = core.push(codes)
+        if not framer.started:
+            yield from opening.search(done, core.first_frame_sample)
+        framer.add(symbols)
         _describe(link, core, status)
-        buffer.release(done)
-    flush = core.size.delay_words + 3 * d.UPDATE_SYMBOLS * core.size.symbol_words
-    framer.finish(core.push(np.zeros(LANES * flush, np.int16)), done)
+        buffer.release(done - opening.lookback)
+    framer.add(_flush(link, core, done))
     _describe(link, core, status)
 
-    if not framer.found_preamble:
-        raise MissingFrameError(
-            f"holds no frame that the core can find. {likely_cause(link, converter.loudest)} "
-            "The core does not take a flipped Q or a running carrier, which the float receiver does."
-        )
     if not framer.started:
+        raise opening.failure()
+    if not framer.locked:
         raise NoFrameError(
-            f"holds the preamble, but the core never locked. It needs {LOCK_SYMBOLS} symbols of "
+            f"holds the preamble, but the core never locked. It needs about {d.SOLVED_SYMBOLS} symbols of "
             f"{link.qam}-QAM with an open eye: check --qam, or try without --fixed."
         )
-    if rehearsed:
-        status.note("The capture passed through the core twice, the first time only to converge.")
+    framer.finish()
+    status.note(*Convention(flipped=core.flipped).notes())
     if converter.clipped:
         status.note("The level rose so far that the core's input clipped.")
 
 
 class _Converter:
-    """Puts samples of any level and DC into the converter's range."""
+    """Keeps one scaling, unless the level outgrows it while there is no lock to lose."""
 
     def __init__(self, head: FloatArray) -> None:
-        self.clipped = False
-        self._fit(head)
+        self.scaling, self.clipped = _scaling(head), False
 
-    def codes(self, samples: FloatArray, may_rescale: bool = False) -> IntArray:
-        codes = convert((samples - self._mean) * self._scale)
+    def codes(self, samples: FloatArray, may_rescale: bool) -> IntArray:
+        codes = self.scaling.codes(samples)
         if np.count_nonzero(np.abs(codes) >= CONVERTER_PEAK - 1) > _CLIPPED_SHARE * len(codes):
             if may_rescale:
-                self._fit(samples)
-                return self.codes(samples)
+                self.scaling = _scaling(samples)
+                return self.codes(samples, may_rescale=False)
             self.clipped = True
         return codes
 
-    def _fit(self, samples: FloatArray) -> None:
-        self._mean = np.float32(samples.mean(dtype=float))
-        centred = samples - self._mean
-        peak = float(np.abs(centred).max()) or 1
-        centred /= np.float32(peak)
-        stretches = np.array_split(centred, 1 + len(centred) // 8192)
-        powers = [float(stretch @ stretch) / len(stretch) for stretch in stretches]
-        self._scale = np.float32(CONVERTER_RMS / peak / (max(powers) ** 0.5 or 1))
-        self.loudest = centred[max(int(np.argmax(powers)) - 8, 0) * 8192 :][: 16 * 8192].copy()
+
+def _scaling(samples: FloatArray) -> Scaling:
+    return Scaling.of(samples, 1 + len(samples) // _STRETCH_SAMPLES)
 
 
-def _rehearse(core: Core, codes: IntArray) -> int:
-    """Play the capture, looped to fill a feature block if need be, then silence until the guard is done.
-
-    Quiet ends are left out, since the feature engine takes its range from a block's first samples.
-    """
-    loud = np.abs(codes) >= CONVERTER_RMS
-    codes = codes[loud.argmax() : len(codes) - loud[::-1].argmax()]
-    size = core.size
-    trial_words = 4 * size.job_blocks * d.UPDATE_SYMBOLS * size.symbol_words
-    played = np.resize(codes, max(len(codes), LANES * size.feature_words))
-    core.push(played)
-    silence = np.zeros(LANES * (d.PREDICTION_DEADLINE + trial_words), np.int16)
-    core.push(silence)
-    return len(played) + len(silence)
+def _flush(link: LinkConfig, core: Core, length: int) -> Any:
+    """The symbols that are still in the delay, as far as their windows lie in a capture of that length."""
+    step = link.samples_per_symbol
+    symbols = core.push(np.zeros(LANES * core.size.latency_words + 2 * d.UPDATE_SYMBOLS * step, np.int16))
+    beyond = (core.next_sample + link.tap_count - length - step // 2) // step
+    return symbols[: len(symbols) - beyond]
 
 
 def _describe(link: LinkConfig, core: Core, status: Status) -> None:
