@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from dmf.dsp.arrays import ComplexArray, IntArray
-from dmf.golden.core.settings import QAM_ORDERS, Mode, evm_percent, symbol_scale
+from dmf.golden.core.settings import QAM_ORDERS, Mode, Source, evm_percent, symbol_scale
 from dmf.golden.formats import FEATURE_COUNT, FEEDBACK_TAPS
 from dmf.golden.geometry import broken_constraints
 from dmf.link.config import LinkConfig
@@ -21,6 +21,7 @@ from dmf_host.register_field import build_values
 from dmf_host.register_map import FIELDS
 
 FLAGS = [name for name, field in FIELDS.items() if field.access == "w1c"]
+MAP_VERSION = FIELDS["map_version"].reset or 0
 BUILD = "run `make bitstream sdcard`"
 _BUSY_POLLS = 100  # a command takes microseconds, and a poll half a millisecond
 _VIRTUAL_BUSY_POLLS = 30_000  # on its first run, a virtual core is busy while Numba compiles it
@@ -36,6 +37,7 @@ class Snapshot:
     evm_percent: float  # against decisions, over the last 256 symbols
     bits: int
     bit_errors: int
+    lost_symbols: int
     flags: frozenset[str]
 
 
@@ -44,12 +46,18 @@ class CoreClient:
 
     def __init__(self, board: Board) -> None:
         self.board = board
-        for name in ("identity", "map_version"):
-            if (found := self.read(name)) != FIELDS[name].reset:
-                raise BoardError(
-                    f"the core's {name} register reads {found:#x}, not {FIELDS[name].reset:#x}: the "
-                    f"bitstream does not match this dmf, or the device tree. Rebuild it: {BUILD}."
-                )
+        if (found := self.read("identity")) != (needed := FIELDS["identity"].reset):
+            raise BoardError(
+                f"the core's identity register reads {found:#x}, not {needed:#x}: the "
+                f"bitstream does not match this dmf, or the device tree. Rebuild it: {BUILD}."
+            )
+        if (found := self.read("map_version")) != MAP_VERSION:
+            age, remedy = ("older", "") if found < MAP_VERSION else ("newer", "Upgrade dmf. Or else: ")
+            raise BoardError(
+                f"the bitstream is {age} than this dmf: its core has version {found} of the register map, "
+                f"and dmf needs version {MAP_VERSION}. {remedy}{BUILD.capitalize()}, and boot the board from "
+                "the new files. Until then, `dmf loopback --no-core` tests the host alone."
+            )
 
     @classmethod
     def find(cls, board: Board) -> Self | None:
@@ -117,8 +125,22 @@ class CoreClient:
             evm_percent(self.read("error_power"), self.board.link.qam),
             self.read("bits"),
             self.read("bit_errors"),
+            self.read("lost_symbols"),
             frozenset(name for name in FLAGS if self.read(name)),
         )
+
+    def solver_summary(self) -> str | None:
+        """What the solver has done since the restart, in words. None if no solution has gone into use."""
+        if not (count := self.read("solutions")):
+            return None
+        start = "the network's prediction" if self.read("tap_source") == Source.PREDICTED else "the CMF"
+        evm = evm_percent(self.read("solver_error"), QAM_ORDERS[min(self.read("qam"), len(QAM_ORDERS) - 1)])
+        which = (
+            "1 solution since the restart,"
+            if count == 1
+            else f"{count:,} solutions since the restart, the last"
+        )
+        return f"{which} from {start}, with an EVM of {evm:.2f}%" + "; Q is flipped" * self.read("flipped")
 
     def prediction(self) -> tuple[IntArray, IntArray] | None:
         """The newest features (16,), and the network's taps and feedback for them (taps + 6, 2), as codes."""
@@ -134,8 +156,10 @@ class CoreClient:
         for _ in range(_STREAM_ATTEMPTS):
             codes = self.board.call(lambda device: _record(_core(device), count))
             if codes is None:
+                raise BoardError(f"the core sends no symbols, so it has no samples. {daq3.JESD_ADVICE}")
+            if lost := np.count_nonzero(~codes.any(axis=1)):
                 raise BoardError(
-                    "the core sends no symbols, so it has lost the frame. Check the light and the cables."
+                    f"the core had no lock for {lost:,} of {count:,} symbols. Check the light and the cables."
                 )
             self.write(latch=1)
             if self.read("unbroken_symbols") >= count:

@@ -28,7 +28,7 @@ class CoreCounts:
     def __init__(self, core: CoreClient) -> None:
         self.tally = Tally("core")
         self._core = core
-        self._bits = self._bit_errors = self._recoveries = 0
+        self._bits = self._bit_errors = self._lost_symbols = self._recoveries = 0
         self._settle()
 
     def poll(self) -> None:
@@ -40,8 +40,10 @@ class CoreCounts:
         causes = [cause for flag, cause in _FLAG_CAUSES.items() if flag in now.flags]
         if not now.locked or now.bits == self._bits:
             causes.append(_NO_LOCK)
+        if lost := now.lost_symbols - self._lost_symbols:
+            causes.append(f"{lost:,} symbols passed with no lock. Look for an interrupted or a moving beam.")
         self.tally.add(now.evm_percent, now.bit_errors - self._bit_errors, now.bits - self._bits)
-        self._bits, self._bit_errors = now.bits, now.bit_errors
+        self._bits, self._bit_errors, self._lost_symbols = now.bits, now.bit_errors, now.lost_symbols
         if causes:
             self.tally.add_loss(causes[0])
             self.tally.locked = now.locked
@@ -57,7 +59,7 @@ class CoreCounts:
         self._core.restart()
         self._await(settling_symbols(self._core.board.link.samples_per_symbol))
         self._core.clear()
-        self._bits = self._bit_errors = 0
+        self._bits = self._bit_errors = self._lost_symbols = 0
 
     def _await(self, symbols: int) -> None:
         """Wait on the count, not the clock: a virtual core is slower than a real one."""

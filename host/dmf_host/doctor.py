@@ -10,6 +10,7 @@ from dmf.network.model import Model
 from dmf_host import daq3
 from dmf_host.board import Board
 from dmf_host.core import BUILD, CoreClient
+from dmf_host.errors import BoardError
 from dmf_host.findings import Finding
 from dmf_host.integrity import clipped_share
 from dmf_host.libiio import CHECKOUT_TOOLS, load_iio
@@ -68,7 +69,12 @@ def check_board(board: Board, model: Model) -> Iterator[Finding]:
     yield Finding("pass", "board", f"{kind} at {board.uri}; its transmitter is silent now")
     yield _check_rate(board)
     yield _check_adc(board)
-    if core := CoreClient.find(board):
+    try:
+        core = CoreClient.find(board)
+    except BoardError as error:
+        yield Finding("FAIL", "core", str(error))
+        return
+    if core:
         yield from _check_core(core, model)
     else:
         yield Finding(
@@ -111,6 +117,9 @@ def _check_core(core: CoreClient, model: Model) -> Iterator[Finding]:
         yield Finding("pass", "core", "it answers, and has the ADC's clock")
     else:
         yield Finding("FAIL", "core", f"it has no clock. {daq3.JESD_ADVICE}")
+    idle = "it has had no preamble to solve on since its restart. `dmf loopback` sends one."
+    summary = core.solver_summary()
+    yield Finding("pass", "core solver", summary) if summary else Finding("skip", "core solver", idle)
     if differences := core.link_differences():
         remedy = f"Give its link file with --link, or rebuild it: {BUILD} with LINK=FILE.toml."
         yield Finding("FAIL", "core link", f"it is not for this link: {'; '.join(differences)}. {remedy}")

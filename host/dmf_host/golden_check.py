@@ -9,7 +9,7 @@ from scipy import fft
 
 from dmf.dsp.arrays import ComplexArray
 from dmf.golden.core.receiver import Core
-from dmf.golden.core.settings import Settings, symbol_scale
+from dmf.golden.core.settings import Settings, symbol_values
 from dmf.golden.network import required
 from dmf.link.frame import frame_symbols
 from dmf.measure.quality import evm_percent
@@ -50,7 +50,7 @@ def check_symbols(core: CoreClient, model: Model) -> Finding:
             "core symbols",
             "the golden model does not hold lock, though the core does. Raise the received power.",
         )
-    golden_evm = _evm_anywhere((last["i"] + 1j * last["q"]) / symbol_scale(link.qam), sent)
+    golden_evm = _evm_anywhere(symbol_values(last, link.qam), sent)
     text = f"EVM {core_evm:.2f}%, and the golden model's {golden_evm:.2f}% on other samples of this signal"
     if abs(core_evm / golden_evm - 1) > EVM_TOLERANCE:
         return Finding("FAIL", "core symbols", f"{text}: more than {EVM_TOLERANCE:.0%} apart. {_SUSPECT}")

@@ -23,7 +23,9 @@ from dmf_host.stimulus import play_frames, samples_holding
 from dmf_host.tally import Tally
 
 _REPORT_EVERY_S = 1.0
+_GUESSING_BER = 0.5  # any receiver reaches it, so it is no limit
 _COUNTED_SYMBOLS = 50_000
+_NO_SOLUTION = "it found no taps that fit the preamble. Check the cables, or raise the received power."
 
 
 @dataclass
@@ -40,8 +42,10 @@ class Loopback:
     max_ber: float = Fec.limit
 
     def __post_init__(self) -> None:
-        if not 0 <= self.max_ber < 0.5:
-            raise DmfError(f"the greatest BER is {self.max_ber:g}; it must be at least 0 and below 0.5.")
+        if not 0 <= self.max_ber < _GUESSING_BER:
+            raise DmfError(
+                f"the greatest BER is {self.max_ber:g}; it must be at least 0 and below {_GUESSING_BER}."
+            )
 
     def run(self, seconds: float = 0, show: Callable[[str], None] = print) -> Iterator[Finding]:
         """Each finding as soon as it is known. With `seconds`, `show` gets a line of progress each second."""
@@ -82,6 +86,10 @@ class Loopback:
         counts = CoreCounts(core)
         counts.count(_COUNTED_SYMBOLS)
         yield counts.tally.finding(self.max_ber)
+        if summary := core.solver_summary():
+            yield Finding("pass", "core solver", summary)
+        else:
+            yield Finding("FAIL", "core solver", _NO_SOLUTION)
         if (model := core.model_among(self.core_models)) is None:
             yield Finding("FAIL", "core model", core.model_advice(self.core_models[0]))
             return

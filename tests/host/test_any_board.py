@@ -69,7 +69,7 @@ def test_the_core_decodes_and_agrees_with_its_golden_model(loopback):
     if isinstance(core, str):
         pytest.skip(f"the core: {core}")
     findings = list(loopback.check_core(core))
-    assert [finding.status for finding in findings] == ["pass"] * 3, "\n".join(map(str, findings))
+    assert [finding.status for finding in findings] == ["pass"] * 4, "\n".join(map(str, findings))
 
 
 def test_a_long_run_holds_lock(loopback):

@@ -69,7 +69,7 @@ def test_a_stock_bitstream_skips_the_core(link, virtual, model):
 def test_the_core_is_set_to_the_links_order(link, model, qam):
     with VirtualBoard(link, esn0_db=32, model=model) as virtual:
         found = findings_of(virtual, link.with_qam(qam), [model], cutoff=0.8)
-    assert [finding.status for finding in found.values()] == ["pass"] * 4
+    assert [finding.status for finding in found.values()] == ["pass"] * 5
 
 
 def test_each_band_gets_a_verdict(virtual, model):
@@ -107,6 +107,30 @@ def test_a_foreign_bitstream_is_refused(link, with_core, monkeypatch):
     monkeypatch.setattr(with_core.device(daq3.CORE_DEVICE), "read_register", lambda address: 0xDEADDEAD)
     with Board(with_core.uri, link) as board, pytest.raises(BoardError, match=r"identity.*0xdeaddead"):
         CoreClient(board)
+
+
+@pytest.mark.parametrize(("version", "advice"), [(1, "older.*make bitstream"), (3, "newer.*Upgrade dmf")])
+def test_another_register_map_is_named(link, with_core, model, monkeypatch, version, advice):
+    monkeypatch.setitem(with_core.device(daq3.CORE_DEVICE)._values, "map_version", [version])
+    with pytest.raises(BoardError, match=advice):
+        findings_of(with_core, link, [model])
+    with Board(with_core.uri, link) as board:
+        *_, finding = doctor.check_board(board, model)
+    assert (finding.status, finding.subject) == ("FAIL", "core")
+    assert f"version {version} of the register map" in finding.text
+
+
+def test_the_loopback_and_the_doctor_show_the_solver(link, with_core, model, monkeypatch):
+    def doctors_finding():
+        with Board(with_core.uri, link) as board:
+            return next(found for found in doctor.check_board(board, model) if found.subject == "core solver")
+
+    assert doctors_finding().status == "skip"
+    text = findings_of(with_core, link, [model])["core solver"].text
+    assert text.startswith("1 solution since the restart, from the CMF, with an EVM of 5.")
+    assert doctors_finding().text == text
+    monkeypatch.setattr("dmf.golden.core.solver.solve", lambda *_: None)
+    assert findings_of(with_core, link, [model])["core solver"].failed
 
 
 def test_one_wrong_bit_in_the_network_is_found(running, with_core, model, monkeypatch):

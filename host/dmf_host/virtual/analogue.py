@@ -15,6 +15,7 @@ EFFECTIVE_BITS = 10.8
 COUPLING_CORNER_HZ = 500e3  # of each converter's transformer; an assumption, as ADI gives no figure
 LOOP_GAIN_DB = -9.0  # full scale to full scale: the ADC has room for the noise at an Es/N0 of 0 dB
 _OFFSET_CODES = 5  # the ADC's own, which AC coupling ahead of it cannot remove
+_MOST_GAIN_DB = 100  # either way: far past a silent or a wholly clipped ADC
 _COUPLING_TAPS = 8192
 
 
@@ -33,8 +34,10 @@ class AnaloguePath:
         seed: int,
         optics: Optics = IDEAL,
     ) -> None:
-        if not -100 <= gain_db <= 100:
-            raise DmfError(f"the loop gain is {gain_db:g} dB; it must be from -100 to 100.")
+        if not abs(gain_db) <= _MOST_GAIN_DB:
+            raise DmfError(
+                f"the loop gain is {gain_db:g} dB; it must be from -{_MOST_GAIN_DB} to {_MOST_GAIN_DB}."
+            )
         self.rng = np.random.default_rng(seed)
         self._nominal_dac_codes = daq3.rms_codes(daq3.NOMINAL_LEVEL_DBFS)
         self._nominal_adc_codes = daq3.ADC_FULL_SCALE * 10 ** ((daq3.NOMINAL_LEVEL_DBFS + gain_db) / 20)

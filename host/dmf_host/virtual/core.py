@@ -1,6 +1,5 @@
 """The core's registers and symbol stream, with the golden model behind them."""
 
-import errno
 import threading
 from collections import defaultdict
 from dataclasses import replace
@@ -13,6 +12,7 @@ from dmf.golden.core.receiver import Core
 from dmf.golden.core.settings import QAM_ORDERS, Settings
 from dmf.golden.formats import BLOCK_SYMBOLS, FEEDBACK_TAPS, TAP
 from dmf.golden.network import required
+from dmf.golden.period_counter import PeriodCounter
 from dmf.golden.prbs_checker import PrbsChecker
 from dmf.link.config import LinkConfig
 from dmf.link.frame import frame_symbols
@@ -22,10 +22,10 @@ from dmf_host import daq3
 from dmf_host.register_field import WORD_BITS, build_values
 from dmf_host.register_map import FIELDS
 from dmf_host.virtual.converters import Adc
-from dmf_host.virtual.device import Buffer, Device, DriverError
+from dmf_host.virtual.device import Buffer, Device
 
 STEP_SYMBOLS = BLOCK_SYMBOLS  # so a step makes one prediction at most
-_IDLE_STEPS = 10
+_SHOWN = ("locked", "tap_source", "flipped", "solutions", "solver_error", "error_power", "clock_rate")
 _WORD_MASK = (1 << WORD_BITS) - 1
 
 
@@ -58,7 +58,7 @@ class VirtualCore(Device):
         )
         self._set(clock_running=1, qam=QAM_ORDERS.index(link.qam))
         self._sample = 0.0
-        self._unbroken = self._dropped = 0
+        self._unbroken = self._dropped = self._capture_period = 0
         self._restart()
         self._compiled = threading.Event()
         threading.Thread(target=self._compile).start()
@@ -89,6 +89,7 @@ class VirtualCore(Device):
             self._latch()
         if "clear" in pulses:
             self._checker.clear()
+            self._periods.clear()
         if "restart" in pulses or address == FIELDS["mode"].address:
             self._restart()
 
@@ -97,14 +98,14 @@ class VirtualCore(Device):
         self._unbroken = self._dropped = 0
 
     def refill(self, buffer: Buffer) -> IntArray:
-        """With no frame to track the core sends nothing, and the driver times out."""
+        """A word for each symbol period, which is zero without lock."""
         pieces: list[IntArray] = []
-        lost, idle_steps = self._adc.overflow_loss(), 0
+        lost = self._adc.overflow_loss()
         self._compiled.wait()
+        if not self._unbroken:
+            self._capture_period = self._periods.period
         while sum(len(piece) for piece in pieces) < buffer.samples + lost:
             pieces.append(self._step())
-            if (idle_steps := idle_steps + (not len(pieces[-1]))) > _IDLE_STEPS:
-                raise DriverError(errno.ETIMEDOUT)
         symbols = np.concatenate(pieces)
         gap = buffer.samples // 2 if lost else buffer.samples
         self._unbroken += 0 if self._dropped else gap
@@ -134,25 +135,20 @@ class VirtualCore(Device):
         if not own:
             settings = Settings.for_link(link, settings.mode, settings.override)
         self._core, self._checker = Core(link, self._model, settings), PrbsChecker(link)
-        self._predictions = 0
-        self._set(locked=0)
+        self._periods, self._predictions = PeriodCounter(), 0
+        self._set(**{name: getattr(self._core, name) for name in _SHOWN})
 
     def _step(self) -> IntArray:
         """Run on, and give the symbols that came out, of shape (symbols, 2)."""
         samples = STEP_SYMBOLS * self._link.samples_per_symbol
-        features = self._core.features
+        features, losses = self._core.features, self._core.lock_losses
         out = self._core.push(self._adc.stream(self._sample, samples))
         self._sample += samples
         self._predictions += self._core.features is not features
         self._checker.check(out["label"], out["position"], out["locked"])
-        locks = np.r_[self._values["locked"], out["locked"], self._core.locked].astype(int)
-        self._set(
-            lock_lost=self._values["lock_lost"][0] | bool((np.diff(locks) < 0).any()),
-            locked=self._core.locked,
-            tap_source=self._core.tap_source,
-            error_power=self._core.error_power,
-            clock_rate=self._core.clock_rate,
-        )
+        self._periods.count(out)
+        self._set(lock_lost=self._values["lock_lost"][0] or self._core.lock_losses > losses)
+        self._set(**{name: getattr(self._core, name) for name in _SHOWN})
         return np.stack([out["i"], out["q"]], axis=1)
 
     def _latch(self) -> None:
@@ -162,6 +158,9 @@ class VirtualCore(Device):
             dropped_symbols=self._dropped,
             unbroken_symbols=self._unbroken,
             predictions=self._predictions,
+            lost_symbols=self._periods.lost,
+            frame_period=self._periods.frame_period,
+            capture_period=self._capture_period,
         )
         prediction = required(self._model.integer, self._link).candidate(self._core.features)
         for name, codes in (

@@ -5,6 +5,7 @@ import pytest
 
 import dmf
 from dmf.golden.core.settings import Mode, Settings, Source, preamble_levels
+from dmf.link.frame import frame_symbols
 from dmf.link.qam import random_symbols
 from dmf_host import daq3
 from dmf_host.board import Board
@@ -52,10 +53,21 @@ def test_the_counts_change_only_at_a_latch_and_a_restart_zeroes_them(core):
     assert core.snapshot().bits == 0
 
 
-def test_with_no_frame_there_is_no_lock_and_no_stream(core):
+def test_with_no_frame_there_is_no_lock_and_the_stream_is_zeros(core):
     assert not core.snapshot().locked
-    with pytest.raises(BoardError, match="sends no symbols"):
+    with pytest.raises(BoardError, match="no lock for 1,000 of 1,000"):
         core.symbols(1000)
+
+
+def test_the_period_registers_place_a_capture_in_its_frame(core, link):
+    play_frames(core.board)
+    core.restart()
+    assert [core.snapshot().locked for _ in range(2)][-1]
+    symbols = core.symbols(1000)
+    start = core.read("capture_period") - core.read("frame_period")
+    sent = np.take(frame_symbols(link), start + np.arange(1000), mode="wrap")
+    assert np.abs(symbols - sent).max() < 0.4
+    assert core.read("lost_symbols") == 0
 
 
 def test_a_users_own_preamble_and_taps_take_effect(core, link):
