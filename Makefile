@@ -2,11 +2,12 @@
 #           URI=ip:ADDRESS   a real board, for `make loopback`
 #           RTL=vitis        the Verilog that Vitis writes, for `make sim`
 #           CAPTURE=file     for `make play`, with the options of `dmf receive` in ARGS
+#           MODULE=name      one module of the RTL, for `make timing`
 
 PYTHON ?= python3
 BUILD ?= build
 RTL ?= dpi
-export LINK URI RTL CAPTURE
+export LINK URI RTL CAPTURE MODULE
 # Verilator's makefile has a LINK of its own, so options must not override those of the makes that tools run.
 MAKEOVERRIDES =
 export PATH := $(CURDIR)/.venv/bin:$(CURDIR)/.tools/bin:$(PATH)
@@ -20,7 +21,7 @@ PY := .venv/bin/python
 WITH_LINK := $(if $(LINK),--link "$$LINK")
 sources = $(shell find $(1) -type f -not -path '*/__pycache__/*')
 
-.PHONY: all setup train hls sim loopback report bench results lint test synth play faults bitstream sdcard installs clean FORCE
+.PHONY: all setup train hls sim loopback report bench results lint test synth timing play faults bitstream sdcard installs clean FORCE
 .DELETE_ON_ERROR:
 
 all: train hls loopback report
@@ -77,6 +78,9 @@ results: setup
 
 synth bitstream sdcard: setup hls
 	$(PY) -m firmware.$@ --build $(BUILD)
+
+timing: setup
+	$(PY) -m firmware.timing --build $(BUILD) $(if $(MODULE),--module "$$MODULE")
 
 play: setup
 	$(PY) -m sim.core.play "$$CAPTURE" $(ARGS)

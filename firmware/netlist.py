@@ -75,19 +75,28 @@ def synthesise(sources: Sequence[Path], top: str, folder: Path, black_boxes: Ite
 
     Wide multiplexers are built of LUTs, so no level hides in a MUXF7. Paths end at a black box.
     """
+    script = reading(sources, top, folder, black_boxes) + _MAPPING.format(top=top)
+    (folder / "lutrams.txt").write_text(_lut_ram_table())
+    run_yosys(top, folder, script)
+    module = json.loads((folder / "netlist.json").read_text())["modules"][top]
+    wiring, cells = Wiring(module), Counter(cell["type"] for cell in module["cells"].values())
+    return Netlist(cells, wiring.deepest_paths(), wiring.stray_crossings())
+
+
+def reading(sources: Sequence[Path], top: str, folder: Path, black_boxes: Iterable[str]) -> str:
+    """The command with which Yosys, run in `folder`, reads `top`."""
     folder.mkdir(parents=True, exist_ok=True)
     (folder / "sources.f").write_text("".join(f'"{source.resolve()}"\n' for source in sources))
     boxes = "".join(f" --blackboxed-module {name}" for name in black_boxes)
-    reading = f"read_slang -f sources.f --top {top} --unroll-limit 100000 --ignore-assertions{boxes}"
-    (folder / "synth.ys").write_text(reading + _MAPPING.format(top=top))
-    (folder / "lutrams.txt").write_text(_lut_ram_table())
+    return f"read_slang -f sources.f --top {top} --unroll-limit 100000 --ignore-assertions{boxes}"
+
+
+def run_yosys(top: str, folder: Path, script: str) -> None:
+    (folder / "synth.ys").write_text(script)
     run = subprocess.run(["yosys", "-q", "-l", "yosys.log", "synth.ys"], cwd=folder, capture_output=True)
     if run.returncode:
         ending = "\n".join((folder / "yosys.log").read_text().splitlines()[-25:])
         raise DmfError(f"Yosys could not synthesise {top}:\n{ending}")
-    module = json.loads((folder / "netlist.json").read_text())["modules"][top]
-    wiring, cells = Wiring(module), Counter(cell["type"] for cell in module["cells"].values())
-    return Netlist(cells, wiring.deepest_paths(), wiring.stray_crossings())
 
 
 def _lut_ram_table() -> str:
