@@ -8,20 +8,17 @@ import numpy as np
 
 import dmf
 from benchmarks.tables import Row
-from benchmarks.trials import Trial, make_trial
+from benchmarks.trials import Trial, make_trial, usable_trials
 from dmf.dsp.arrays import FloatArray
 from dmf.dsp.resample import Resampler
 from dmf.engines.adaptive import engine
-from dmf.learn.families import HELD_OUT
 from dmf.link.channels import PAPER_CUTOFFS, filter_loop
 from dmf.link.qam import random_symbols
-from dmf.link.slicer import nearest_labels
 from dmf.receive.engine import Options
 from dmf.receive.reception import Reception
 from dmf.sweep.oracles import oracles
 
 LINK = dmf.LinkConfig()
-_ESN0_RANGES_DB = {4: (10, 30), 16: (18, 35), 64: (24, 40)}
 
 
 def band_limits(rng: np.random.Generator) -> Iterator[Row]:
@@ -54,15 +51,11 @@ def unseen_channels(rng: np.random.Generator, count: int = 500) -> Iterator[Row]
     Figures are EVM over the feedback oracle's. The oracles' own CMF has exact timing from the whole frame.
     """
     ratios: list[dict[str, float]] = []
-    families = itertools.cycle(HELD_OUT)
-    while len(ratios) < count:
-        link = LINK.with_qam(int(rng.choice(list(_ESN0_RANGES_DB))))
-        trial = make_trial(link, next(families)(link, rng), rng.uniform(*_ESN0_RANGES_DB[link.qam]), rng)
-        best = oracles(link, trial.capture, trial.sent)
-        if np.mean(nearest_labels(link, best.feedback) != nearest_labels(link, best.sent)) > 1e-3:
-            continue
+    for trial, best in itertools.islice(usable_trials(rng), count):
+        link = trial.link
         evms = {
             "dmf": trial.received_evm_percent(dmf.Receiver(link)),
+            "dmf --fixed (the logic)": trial.received_evm_percent(dmf.Receiver(link, fixed=True)),
             "dmf, no network": trial.engine_evm_percent(partial(engine.run, Options())),
             "dmf, no feedback": trial.received_evm_percent(dmf.Receiver(link, feedback_taps=0)),
             "dmf, no refinement (--blind)": trial.received_evm_percent(dmf.Receiver(link, blind=True)),

@@ -22,8 +22,10 @@ TABLES = {
     "upsets": upset_mixes,
     "refusals": evidence.refusals,
     "paper-fixed": core.paper_fixed,
-    "core-two-passes": core.two_passes,
-    "core-one-pass": core.one_pass,
+    "core-accuracy": core.accuracy,
+    "core-lock": core.unseen_lock,
+    "core-upsets": lambda rng: upset_mixes(rng, fixed=True),
+    "core-network": core.network_and_solver,
     "network-ablations": lambda _: ablations(),
 }
 

@@ -1,20 +1,26 @@
 """Simulated frames of random symbols, which the benchmarks share."""
 
+import itertools
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 import dmf
 from dmf.dsp.arrays import ComplexArray, FloatArray
+from dmf.learn.families import HELD_OUT, Family
 from dmf.link.known import Known
 from dmf.link.optics import IDEAL, Optics
 from dmf.link.qam import random_symbols
+from dmf.link.slicer import nearest_labels
 from dmf.measure.quality import evm_percent
 from dmf.receive.engine import Engine
 from dmf.receive.stream import Stream
-from dmf.sweep.oracles import oracles
+from dmf.sweep.oracles import Oracles, oracles
 
-_LEAD_SYMBOLS = 100
+LEAD_SYMBOLS = 100
+_ESN0_RANGES_DB = {4: (10, 30), 16: (18, 35), 64: (24, 40)}
+_MOST_WRONG = 1e-3  # of the oracle's decisions, for a channel to count as usable
 # The optics, the band limit after them, the QAM order and Es/N0.
 DISTORTED = {
     "LED, drive 0.5": (Optics(source="led", drive=0.5), None, 64, 38),
@@ -63,13 +69,27 @@ def make_trial(
     esn0_db: float,
     rng: np.random.Generator,
     optics: Optics = IDEAL,
+    lead: int = LEAD_SYMBOLS,
 ) -> Trial:
-    symbols = random_symbols(link, link.frame_symbols + 240, rng)
+    """`lead` symbols come before the frame."""
+    symbols = random_symbols(link, lead + link.frame_symbols + 140, rng)
     waveform, step = dmf.modulate(link, symbols), link.samples_per_symbol
     capture = dmf.Simulator(link, channel, esn0_db, seed=rng, optics=optics).send(
         waveform, len(waveform), rng.uniform(0, step)
     )
-    return Trial(link, capture, symbols[_LEAD_SYMBOLS:][: link.frame_symbols])
+    return Trial(link, capture, symbols[lead:][: link.frame_symbols])
+
+
+def usable_trials(
+    rng: np.random.Generator, families: Sequence[Family] = HELD_OUT, lead: int = LEAD_SYMBOLS
+) -> Iterator[tuple[Trial, Oracles]]:
+    """For ever: a random order, channel and Es/N0, at which the feedback oracle decides 99.9% rightly."""
+    for family in itertools.cycle(families):
+        link = dmf.LinkConfig(qam=int(rng.choice(list(_ESN0_RANGES_DB))))
+        trial = make_trial(link, family(link, rng), rng.uniform(*_ESN0_RANGES_DB[link.qam]), rng, lead=lead)
+        best = oracles(link, trial.capture, trial.sent)
+        if np.mean(nearest_labels(link, best.feedback) != nearest_labels(link, best.sent)) <= _MOST_WRONG:
+            yield trial, best
 
 
 def distorted_trials(rng: np.random.Generator) -> dict[str, Trial]:
