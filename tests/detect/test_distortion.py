@@ -7,6 +7,7 @@ import pytest
 from scipy import signal
 
 import dmf
+from dmf.link.playback import Playback
 from tests.bench import DAQ3_HZ, PAPER, Band, evm, paper_capture, square_qam
 from tests.receivers import receiver
 from tests.upsets import delayed, rows
@@ -118,3 +119,13 @@ def test_the_volterra_baseline_removes_most_of_it(kind, most):
         evm(receiver(name, 64).receive(capture, sent[:64]).symbols, sent) for name in ("rls", "volterra")
     )
     assert volterra < most * rls
+
+
+def test_a_loud_preamble_that_is_distorted_more_than_its_payload_is_not_refused():
+    link = dmf.LinkConfig.from_dict(
+        {"sample_rate_hz": 250e6, "symbol_rate_hz": 12.5e6, "roll_off": 0.2, "span_symbols": 12, "qam": 16}
+        | {"frame_symbols": 2500, "bands": [{"carrier_hz": 9e6 + 15e6 * number} for number in range(5)]}
+    )
+    simulator = dmf.Simulator(link, esn0_db=32, optics=dmf.Optics(source="led", drive=0.65))
+    bands = dmf.Receiver(link).receive_bands(Playback(simulator).read())
+    assert max(band.evm_percent for band in bands) < 7

@@ -18,6 +18,7 @@ FEWEST_ROWS = 1500  # in lock: with fewer, the fit's own noise would outweigh al
 _SCREENED_ROWS = 2048
 # Shares of the error power, removed on rows that the fit left out.
 _SUSPECT = 0.02  # by a few terms on a few rows: five standard deviations on a linear link
+_SUSPECT_AMONG_BANDS = 0.06  # where those terms also explain a little of the crosstalk
 _HELPFUL = 0.02
 _MOST_FITS = 7
 _SETTLED = 0.95  # of the error before, above which the next fit is the last
@@ -45,7 +46,8 @@ def is_suspect(window: Sequence[Heard], sampler: Sampler) -> bool:
         for heard in window
         if heard.error < _HOPELESS * closed_eye_error(heard.link)
     )
-    return any(explained_share(evidence, PLAIN) > _SUSPECT for evidence in evidences)
+    least = _SUSPECT if len(window) == 1 else _SUSPECT_AMONG_BANDS
+    return any(explained_share(evidence, PLAIN) > least for evidence in evidences)
 
 
 def learn(window: Sequence[Heard], sampler: Sampler) -> tuple[Model, list[Heard]] | None:

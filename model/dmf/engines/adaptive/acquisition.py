@@ -32,6 +32,7 @@ _DELAYS = (-2, 3)  # the least and the most by which it is then moved on decisio
 _DELAY_GAIN = 0.995  # another delay must bring the error power below this share to be worth moving to
 _CLEAR_ERROR = 0.2  # in closed eyes: below this, decisions are all right
 _GROWTH, _CLEAR_GROWTH = 1.4, 4  # of the stretch that each round decodes
+_LOUDEST_PREAMBLE = 2.5  # in power: about that of any square constellation's corners
 _USUAL_BLOCKS = 4  # after the preamble, from which the usual error is taken
 # An open eye's error may be this many times the preamble's plus this many closed eyes, and the reverse.
 _PAYLOAD_SLACK, _PREAMBLE_SLACK = (3, 0.1), (2, 0.2)
@@ -96,9 +97,11 @@ def judged(lock: Lock, start_error: float) -> Lock:
     if not len(payload):
         return replace(lock, is_open=False)
     error = float(np.mean(np.abs(payload - decided) ** 2))
+    # A preamble that is louder than its payload, as dmf's own is for 16-QAM, is distorted more.
+    loudness = np.clip(np.mean(np.abs(lock.site.preamble) ** 2), 1, _LOUDEST_PREAMBLE)
     is_open = bool(
         error < min(OPEN_ERROR * closed, _PAYLOAD_SLACK[0] * start_error + _PAYLOAD_SLACK[1] * closed)
-        and preamble_error(lock) < _PREAMBLE_SLACK[0] * error + _PREAMBLE_SLACK[1] * closed
+        and preamble_error(lock) < _PREAMBLE_SLACK[0] * loudness**2 * error + _PREAMBLE_SLACK[1] * closed
     )
     return replace(
         lock, error=error, is_open=is_open, steering=Steering.DECISIONS if is_open else lock.steering
