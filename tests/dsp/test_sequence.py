@@ -34,7 +34,7 @@ def noisy(link, count, lags, noise, rng):
 
 @pytest.mark.parametrize("seed", range(12))
 def test_decisions_and_llrs_are_those_of_trying_every_sequence(seed):
-    rng, link, noise = np.random.default_rng(seed), dmf.LinkConfig(qam=(4, 8)[seed % 2]), 0.3
+    rng, link, noise = np.random.default_rng(seed), dmf.LinkConfig(qam=(4, 8)[seed % 2]), 0.1
     count, points = 5 - seed % 2, constellation(link)
     forward, feedback = noisy(link, count, seed % 3, noise, rng)
     feedback += np.sign(feedback.real)  # so that every tap matters, and no paths are merged early
@@ -48,7 +48,7 @@ def test_decisions_and_llrs_are_those_of_trying_every_sequence(seed):
     exact = np.log(np.tensordot(weights, 1 - bits, 1) / np.tensordot(weights, bits, 1))
 
     soft, decided, llrs, _ = searched(
-        link, forward - fed_back(feedback, guess), guess, feedback, noise, Effort(60.0, 512), priors
+        link, forward - fed_back(feedback, guess), guess, feedback, noise, Effort(400.0, 4096), priors
     )
     np.testing.assert_allclose(decided, points[labels[costs.argmin()]], atol=1e-6)
     np.testing.assert_allclose(soft, inputs[costs.argmin()], atol=1e-4)

@@ -150,3 +150,15 @@ def test_one_wrong_decision_starts_no_lasting_burst(blind):
     result = receive(capture, sent, 64, blind=blind)
     assert result.lost_symbols == 0
     assert result.bit_errors < 100
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_burst_ends_even_if_the_feedback_is_twice_the_symbol(seed):
+    rng = np.random.default_rng(seed)
+    sent = square_qam(64, 20_120, rng)
+    wave = PAPER.send(np.convolve(sent, [1, 1.75, 0.8])[: len(sent)] / 2)
+    capture = PAPER.noisy(wave, 42, rng)
+    capture[24 * 3000 :: 24 * 2000] += 3
+    result = receive(capture, sent[100:-20], 64)
+    assert np.abs(result.feedback_taps).max() > 1.5
+    assert (result.lost_symbols, result.ber < 1.5e-3) == (0, True)

@@ -23,6 +23,8 @@ from dmf.dsp.slicer import Slicer, label_near
 SURE_LLR = 16.0  # of a bit that no surviving path disputes: wrong about once in ten million
 SAME_POINT = 1e-10  # a squared distance between decisions that is only rounding
 _MERGING_COST = 1.0  # that the feedback of the older decisions, on which merged paths differ, may be worth
+_LEAST_STEP_COST = 12.0  # of one wrong level, as at the FEC limit: a burst's errors are not all noise
+_WORST_FITTED_NOISE = 1 / 6  # over the squared spacing: a closed eye. More is a glitch, not the filter's
 _STATE_BITS = 60
 _HASH_BITS, _HASH_FACTOR = 10, 0x9E3779B97F4A7C15
 _NARROWING = 0.8  # of the margin, in each try to bring the paths down to the most allowed
@@ -126,7 +128,8 @@ def detect(
                 np.float32(sure_error(spacing, noises[block], reach)),
                 np.float32(1) / noises[block],
             )
-            per_power = np.float32(1 / (labelling.power + noises[block]))
+            fitted_noise = min(noises[block], spacing * spacing * _WORST_FITTED_NOISE)
+            per_power = np.float32(inverse * fitted_noise / (labelling.power + fitted_noise))
         if k == section and k >= steady_from:
             stop = min((block + 1) * BLOCK, len(soft))
             k = stop if peaks[block] < sure else k
@@ -136,7 +139,7 @@ def detect(
                 section = k
                 continue
         if mask < 0:
-            mask = _state_mask(feedback, spacing * spacing * inverse, len(points))
+            mask = _state_mask(feedback, max(spacing * spacing * inverse, _LEAST_STEP_COST), len(points))
 
         given = told[k - told_starts[frame]] if is_told and soft[k] else _NOTHING
         is_told, best = is_told or soft[k] == 0, np.float32(1e30)

@@ -112,8 +112,11 @@ class Receiver:
             raise DmfError(f"the link has {len(self.link.bands)} bands: give `band`, or call receive_bands.")
         band = band or 0
         self._check_band(band)
-        capture, count = _as_capture(capture), len(self._options)
-        given = {band: known} if known is not None or not self._cancels else dict.fromkeys(range(count))
+        capture = _as_capture(capture)
+        count = len(capture.known[: len(self._options)] if isinstance(capture.known, list) else self._options)
+        given = (
+            {band: known} if known is not None or not self._cancels else dict.fromkeys([*range(count), band])
+        )
         sinks = {each: _ignore for each in given if each != band} | (
             {band: lambda rows: sink(rows.symbols)} if sink else {}
         )

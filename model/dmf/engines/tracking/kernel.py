@@ -25,7 +25,7 @@ from dmf.dsp.slicer import Slicer
 
 MAX_CLOCK_OFFSET = 2e-3
 LOOK_BACK = 16  # symbols at the end of a block, which the next one's sequence search may decide again
-_BURST = 3.0  # a block's error over the usual, at which the search widens to suit it
+_BURST = 3.0  # a block's error over the usual, at which the search widens, as far as for a closed eye
 _EFFORT = Effort(5.0, 8)  # enough for the loops and the fits; the output gets a wider search
 LOSS_BLOCKS = 4  # bad blocks in a row, at an unusual power, that mean lock is lost
 _BURST_BLOCKS = 16  # the same at the usual power, where they may be only a burst of wrong decisions
@@ -155,7 +155,9 @@ def run_blocks(
         is_doubtful = state.is_unsettled or peak > sure_error(spacing, state.usual_error, _EFFORT.margin)
         state.is_unsettled = 0
         if is_doubtful and limits.believed_error and power >= limits.quiet_power and len(known) < BLOCK:
-            noise = error if error > _BURST * state.usual_error else state.usual_error
+            noise = state.usual_error
+            if error > _BURST * noise:
+                noise = max(noise, min(error, spacing * spacing / 6))
             state.is_unsettled = _search(
                 recent, feedback, slicer, noise, told, block * BLOCK, symbols, decisions
             )
