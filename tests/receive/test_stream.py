@@ -43,11 +43,11 @@ def test_memory_does_not_grow_with_the_stream(kind, has_frame):
     for _ in range(5):
         stream.push(loop)
     tracemalloc.start()
-    for _ in range(100):
+    for _ in range(200):
         stream.push(loop)
     held = tracemalloc.get_traced_memory()[0]
     tracemalloc.stop()
-    assert held < 45 * loop.nbytes  # two runs of 13 frames, 3 for a refit, and the symbols
+    assert held < 75 * loop.nbytes  # two runs of 26 frames, 3 for a refit, and the symbols
 
 
 @pytest.mark.parametrize(("scale", "offset"), [(1e-9, 0), (1e9, 0), (1e-4, 3.3), (-1, -500)])

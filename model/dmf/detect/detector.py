@@ -70,7 +70,7 @@ class Detector:
             return None
         own = label_all(self._slicer, symbols)
         self._noise.note(usual_error)
-        self._count(symbols, own)
+        self._count(symbols[:_COUNTED], own[:_COUNTED])  # the whole would cost a cache miss for each
         return Decoded.sure(symbols, self._relabelled(own), self._link.bits_per_symbol)
 
     def search(

@@ -21,7 +21,7 @@ from dmf.receive.timeline import Rows
 
 WINDOW_ROWS = 1 << 14  # a fit to these adds under 1% to the error power
 _OVERLAP = 64  # rows on each side of a window, whose symbols reach into it
-_LONGEST_WAIT = 1 << 19  # rows, for a band that lags: more than an engine holds back
+_LONGEST_WAIT = 1 << 20  # rows, for a band that lags: more than an engine holds back
 
 
 @dataclass(eq=False)

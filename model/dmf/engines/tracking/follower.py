@@ -21,11 +21,11 @@ from dmf.link.slicer import link_slicer
 FIT_BLOCKS = 64  # a refit on these leaves an error power 1% above the best
 LONG_FIT_BLOCKS = 8 * FIT_BLOCKS  # for a marginal eye, where that 1% would be 7% of the BER
 _FEWEST_FIT_BLOCKS = 8
-_STEADY_BLOCKS = 1 << 16  # between refits while the error holds steady, and over which the clock is averaged
+_STEADY_BLOCKS = 1 << 17  # between refits while the error holds steady, and over which the clock is averaged
 _SOFT_FITS: tuple[int, ...] = (3 * FIT_BLOCKS, LONG_FIT_BLOCKS)  # blocks after a lock
 _STEADY_SHARE = 0.9  # of them, that must have the usual power
 _BETTER = 0.75  # of the usual error: whatever the taps were fitted against has gone, such as a tone
-_LONGEST_RUN = 2048  # blocks
+_LONGEST_RUN = 4096  # blocks
 _WORTH_TWO_THREADS = 512  # blocks
 _DIED_AWAY = 0.3  # of the usual RMS, in a capture's last two symbols
 _EDGE_SYMBOLS = 6  # the first of a preamble, which show whether anything came before it

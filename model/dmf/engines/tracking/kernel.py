@@ -20,7 +20,7 @@ from dmf.dsp.feedback import (
 from dmf.dsp.fir import filter_symbols
 from dmf.dsp.loops import fourth_powers, loop_step
 from dmf.dsp.sequence import Effort, Labelling, detect, sure_error
-from dmf.dsp.simd import LANES
+from dmf.dsp.simd import LANES, load, store
 from dmf.dsp.slicer import Slicer
 
 MAX_CLOCK_OFFSET = 2e-3
@@ -123,7 +123,8 @@ def run_blocks(
     state, step, bank, feedback = states[0], setup.step, setup.bank, setup.feedback
     heard, decided = recent[0], recent[1]
     forward, ramp = np.empty(BLOCK, np.complex64), np.empty(BLOCK, np.complex64)
-    spacing = slicer.gaps[:, 1].min()
+    spacing, recent_axes = slicer.gaps[:, 1].min(), recent.view(np.float32)
+    symbol_axes, decision_axes = symbols.view(np.float32), decisions.view(np.float32)
     centred = np.empty((BLOCK - 1) * step + bank.shape[2], np.float32)
     is_square = slicer.side and feedback.shape[1] == SQUARE_LAGS
     for block in range(first_block, len(log)):
@@ -163,8 +164,10 @@ def run_blocks(
             )
             searched, power, excess, variance = block_errors(forward, soft, decided, entry.powers)
             error, peak = searched if searched < limits.believed_error else error, peak_error(soft, decided)
-        _copy(decided[-BLOCK:], decisions[block * BLOCK :])
-        _copy(soft[-LOOK_BACK:], heard[-BLOCK - LOOK_BACK :])
+        for at in range(0, 2 * BLOCK, LANES):
+            store(decision_axes, 2 * block * BLOCK + at, load(recent_axes, 4 * len(heard) - 2 * BLOCK + at))
+        for at in range(2 * (BLOCK - LOOK_BACK), 2 * BLOCK, LANES):
+            store(recent_axes, 2 * (len(heard) - 2 * BLOCK) + at, load(symbol_axes, 2 * block * BLOCK + at))
         gain_variance = variance
         if setup.steering == Steering.MOMENTS and not len(known):
             excess, gain_variance = complex((power / state.usual_power - 1) / 2, excess.imag), 1 / (4 * BLOCK)

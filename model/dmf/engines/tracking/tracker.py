@@ -168,7 +168,7 @@ class Tracker:
         That half starts a little early to settle, and is thrown away unless it then agrees with the first.
         It is the longer, since this thread first calls `meanwhile`.
         """
-        trace, half = Trace.empty(blocks), blocks * 7 // 16
+        trace, half = Trace.empty(blocks), blocks * 13 // 32
         ahead = self.fork(stop_error=np.inf)  # its first feedback is wrong
         ahead.set_period(period)
         ahead.skip((half - _SETTLING_BLOCKS) * BLOCK)
