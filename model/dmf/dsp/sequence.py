@@ -64,7 +64,7 @@ class Labelling(NamedTuple):
     power: float  # the symbols' mean
 
 
-@numba.njit(inline="always")
+@numba.njit(cache=True, inline="always")
 def sure_error(spacing: float, noise: float, margin: float) -> float:
     """The squared error below which every other point costs `margin` more. -1 if there is none."""
     radius = (spacing - margin * noise / spacing) / 2
