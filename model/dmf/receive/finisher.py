@@ -32,7 +32,6 @@ class Band:
     detector: Detector
     buffer: SampleBuffer
     deliver: Callable[[Rows, Decoded], object]
-    has_neighbours: bool = False
     done: int = 0
     taken: int = 0
     offset: int | None = None  # the period of its row 0, on the count that all bands share
@@ -104,7 +103,7 @@ class Band:
     def _beside_band(self, first: int, stop: int) -> ComplexArray:
         outputs = np.zeros(stop - first, np.complex64)
         for rows in self.pieces(first, stop):
-            if rows.source and not self.has_neighbours:  # the taps must reach their bands, to reject them
+            if rows.source:
                 outputs[rows.first_row - first : rows.stop - first] = rows.source.beside_band(
                     rows.first_row, rows.stop
                 )
