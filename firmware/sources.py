@@ -24,7 +24,7 @@ def write_datapath_sources(model: Model, folder: Path) -> list[Path]:
     """The part of `write_sources` that is `dmf_core`."""
     package = folder / "dmf_core_pkg.sv"
     write_text(package, core_package.systemverilog(model.link))
-    return [package, *_written("core"), *_written("solver")]
+    return [package, *_written("core"), *_written("solver"), *_written("canceller")]
 
 
 def write_fabric_sources(model: Model, folder: Path) -> list[Path]:

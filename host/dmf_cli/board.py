@@ -13,7 +13,7 @@ from dmf.link.fec import Fec
 from dmf.link.optics import IDEAL, Optics
 from dmf_cli.board_options import AdcOption, DacOption, LevelOption, UriOption, VirtualOption, chosen_board
 from dmf_cli.optics_options import with_optics
-from dmf_cli.options import LinkOption, ModelOption, QamOption, SeedOption, chosen_link
+from dmf_cli.options import CancellerOption, LinkOption, ModelOption, QamOption, SeedOption, chosen_link
 from dmf_cli.signal_options import (
     ChannelCutoffOption,
     ChannelFileOption,
@@ -48,6 +48,7 @@ def virtual_board(
     ] = None,
     seed: SeedOption = 0,
     model: ModelOption = None,
+    canceller: CancellerOption = None,
     stock: Annotated[bool, typer.Option("--stock", help="ADI's own bitstream, which has no core.")] = False,
     fault: Annotated[
         str | None, typer.Option(metavar="KIND", help="stall, drop, freeze, overflow, dead or stale.")
@@ -61,6 +62,7 @@ def virtual_board(
     """Serve a simulated ZCU102 and DAQ3 to libiio on 127.0.0.1, until interrupted."""
     import time
 
+    from dmf.files.cancellers import canceller_for, read_canceller
     from dmf_host.virtual import Fault, VirtualBoard
     from dmf_host.virtual.analogue import LOOP_GAIN_DB
 
@@ -68,6 +70,12 @@ def virtual_board(
         raise DmfError("--fault-after and --fault-count describe a fault; name one with --fault.")
     config = chosen_link(link)
     core_model = None if stock else _virtual_core(config, model)
+    weights = None
+    if canceller:
+        if core_model is None:
+            raise DmfError("a canceller needs a core, and this board has none. Give --model, and no --stock.")
+        config = config.with_qam(read_canceller(canceller).link.qam)  # the order is only a register
+        weights = canceller_for(config, canceller)
     with VirtualBoard(
         config,
         chosen_channel(config, cutoff, channel_file, channel_cutoff),
@@ -78,6 +86,7 @@ def virtual_board(
         gain_db=LOOP_GAIN_DB if gain is None else gain,
         port=port,
         optics=optics,
+        canceller=weights,
     ) as virtual:
         say(f"virtual board {'with the' if core_model else 'with no'} core at {virtual.uri}")
         while True:
@@ -94,6 +103,7 @@ def loopback(
         str, typer.Option(metavar="NAME", help="The host's: dmf, paper, cmf, lms or rls.")
     ] = "dmf",
     model: ModelOption = None,
+    canceller: CancellerOption = None,
     cutoff: CutoffOption = None,
     seconds: Annotated[
         float, typer.Option(metavar="N", min=0, help="Keep transmitting, and show lock, EVM and BER.")
@@ -108,10 +118,14 @@ def loopback(
 ) -> None:
     """Send frames through a board, and give a verdict on the host's receiver and on the core."""
     import dmf
+    from dmf.files.cancellers import canceller_for
     from dmf.files.models import packaged_model
     from dmf_host.loopback import Loopback
 
     config = chosen_link(link, qam)
+    if canceller and no_core:
+        raise DmfError("a canceller is for the core, which --no-core leaves out.")
+    weights = canceller_for(config, canceller) if canceller else None
     named = dmf.read_model(model) if model else None
     is_for_core = named is not None and named.kind == "dmf"
     decoder = dmf.Receiver(config, receiver, None if is_for_core and receiver != "dmf" else model)
@@ -121,13 +135,7 @@ def loopback(
         uri = _chosen_uri(stack, uri, virtual, config, None if no_core else virtual_core)
         board = stack.enter_context(chosen_board(uri, config, level, dac_channel, adc_channel))
         say(f"{board.uri}: {'a virtual board; all figures are simulated' if board.is_virtual else 'a DAQ3'}")
-        test = Loopback(
-            board,
-            decoder,
-            [] if no_core else core_models,
-            cutoff,
-            max_ber,
-        )
+        test = Loopback(board, decoder, [] if no_core else core_models, cutoff, max_ber, weights)
         failures = _show(test.run(seconds, say))
     _conclude("loopback", failures)
 

@@ -21,6 +21,10 @@ QamOption = Annotated[
 ModelOption = Annotated[
     Path | None, typer.Option("--model", metavar="FILE", help="A trained model. Default: the packaged one.")
 ]
+CancellerOption = Annotated[
+    Path | None,
+    typer.Option("--canceller", metavar="FILE", help="Weights for the core's canceller, from `dmf train`."),
+]
 FeedbackOption = Annotated[
     int | None, typer.Option("--feedback-taps", metavar="N", help="In software, 0 to 32. Default: 6.")
 ]

@@ -11,6 +11,7 @@ import typer
 from dmf.link.errors import NoFrameError
 from dmf.receive.registry import KINDS
 from dmf_cli.options import (
+    CancellerOption,
     FeedbackOption,
     LinkOption,
     ModelOption,
@@ -67,6 +68,7 @@ def receive(
     ] = False,
     link: LinkOption = None,
     model: ModelOption = None,
+    canceller: CancellerOption = None,
     rate: RateOption = None,
     channel: ChannelOption = None,
     out: Annotated[
@@ -100,12 +102,12 @@ def receive(
     config = chosen_link(link, qam, recorded.link)
     symbols = chosen_known(known, config, mapping)
     by_band = [outputs.of_band(number) for number in range(1, len(config.bands) + 1)] or [outputs]
-    inputs = [capture, link, model, Path(mapping or ""), *(known or [])]
+    inputs = [capture, link, model, canceller, Path(mapping or ""), *(known or [])]
     refuse_overwriting([path for paths in by_band for path in paths], inputs)
     bands = config.split()
     given = dict(enumerate(symbols if isinstance(symbols, list) else [symbols] * len(bands)))
     with redirect_stdout(sys.stderr), ExitStack() as stack:  # a user's own receiver may print
-        decoder = dmf.Receiver(config, receiver, model, fixed, blind, train_symbols, feedback_taps)
+        decoder = dmf.Receiver(config, receiver, model, fixed, blind, train_symbols, feedback_taps, canceller)
         points = {band: read_mapping(mapping, bands[band]) if mapping else None for band in given}
         files = [_Files(stack.enter_context(ExitStack()), *each) for each in zip(bands, by_band, strict=True)]
         outcomes = decoder.outcomes(recorded, given, rate, channel, points, dict(enumerate(files)))

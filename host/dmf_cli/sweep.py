@@ -14,7 +14,7 @@ from dmf_cli import signal_options as shared
 from dmf_cli import sweep_options as options
 from dmf_cli.board_options import AdcOption, DacOption, LevelOption, UriOption
 from dmf_cli.optics_options import OPTICS_OPTIONS, check_described, with_optics
-from dmf_cli.options import FeedbackOption, LinkOption, chosen_link, refuse_overwriting
+from dmf_cli.options import CancellerOption, FeedbackOption, LinkOption, chosen_link, refuse_overwriting
 from dmf_cli.sweep_options import numbers, whole_numbers, words
 
 app = typer.Typer()
@@ -44,6 +44,7 @@ def sweep(
     frames: options.Frames = 1,
     link: LinkOption = None,
     model: options.Models = None,
+    canceller: CancellerOption = None,
     train_symbols: Annotated[
         int | None, typer.Option(metavar="N", help="Known symbols to learn from.")
     ] = None,
@@ -79,13 +80,14 @@ def sweep(
 
     A LIST is values with commas between, or FIRST:LAST:STEP. Run the same command again to resume.
     """
+    from dmf.files.cancellers import read_canceller
     from dmf.files.results import Journal, write_rows
     from dmf.files.rows import checked_suffix
     from dmf.plots.style import PLOT_SUFFIXES, save_figure
     from dmf.plots.sweeps import plot_sweep
     from dmf.sweep.manifest import read_manifest
     from dmf.sweep.pooling import choose_axes
-    from dmf.sweep.rows import Scorer
+    from dmf.sweep.rows import CORE_FORM, Scorer
     from dmf.sweep.runner import run_sweep, titled_conditions
     from dmf.sweep.trials import Saved, Trial
     from dmf_cli.sweep_trials import Bench, StoppedError, simulated_trials
@@ -102,11 +104,12 @@ def sweep(
         checked_suffix(path, PLOT_SUFFIXES)
     config, fec = chosen_link(link), Fec(fec_limit, fec_overhead)
     scorer = Scorer(
-        tuple(words(receiver)) or ("dmf", "cmf"),
+        tuple(words(receiver)) or ((CORE_FORM,) if canceller else ("dmf", "cmf")),
         options.chosen_models(model),
         train_symbols,
         fec,
         feedback_taps,
+        read_canceller(canceller) if canceller else None,
     )
     axes: dict[str, list[Any]] = {
         "cutoff": numbers("--cutoff", cutoff),

@@ -3,10 +3,11 @@
 import hashlib
 import shutil
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from contextlib import nullcontext
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, TypeVar
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -15,17 +16,22 @@ from dmf.link.optics import IDEAL, Optics
 from dmf_cli.board_options import AdcOption, DacOption, LevelOption, UriOption, chosen_board
 from dmf_cli.optics_options import with_optics
 from dmf_cli.options import LinkOption, QamOption, SeedOption, chosen_link
+from dmf_cli.progress import progress
 from dmf_cli.signal_options import (
     ChannelCutoffOption,
     ChannelFileOption,
     ChannelOption,
+    CutoffOption,
     DtypeOption,
+    Esn0Option,
     KnownOption,
     MappingOption,
+    PowerOption,
     RateOption,
     RawChannelsOption,
     VariableOption,
     chosen_channel,
+    chosen_esn0_db,
     chosen_known,
 )
 
@@ -36,13 +42,13 @@ if TYPE_CHECKING:
     from dmf_host.board import Board
 
 app = typer.Typer()
-Step = TypeVar("Step")
 
 
 class Networks(StrEnum):
     PAPER = "paper"
     DMF = "dmf"
     BOTH = "both"
+    CANCELLER = "canceller"
 
 
 @app.command()
@@ -50,12 +56,17 @@ class Networks(StrEnum):
 def train(
     link: LinkOption = None,
     qam: QamOption = None,
-    receiver: Annotated[Networks, typer.Option(help="Whose network to train.")] = Networks.BOTH,
+    receiver: Annotated[
+        Networks, typer.Option(help="Whose network to train. Both are paper's and dmf's.")
+    ] = Networks.BOTH,
     out: Annotated[Path, typer.Option(metavar="DIR", help="For the models and curves.")] = Path("models"),
     seed: SeedOption = 0,
     blocks: Annotated[
         int | None, typer.Option(metavar="N", help="Blocks of 10,000 symbols. Fewer are quicker and worse.")
     ] = None,
+    cutoff: CutoffOption = None,
+    esn0: Esn0Option = None,
+    power: PowerOption = None,
     channel_file: ChannelFileOption = None,
     channel_cutoff: ChannelCutoffOption = None,
     capture: Annotated[
@@ -82,13 +93,46 @@ def train(
         raise DmfError("--level, --dac-channel and --adc-channel describe a board; name one with --uri.")
     if uri is not None and optics != IDEAL:
         raise DmfError("--source, --clip, --fading and --adc-bits are simulated; a board brings its own.")
+    has_noise = (esn0, power) != (None, None)
+    if receiver is Networks.CANCELLER:
+        is_described = bool(cutoff or channel_file or channel_cutoff or has_noise or optics != IDEAL)
+        _check_canceller_source(bool(capture), uri is not None, is_described, has_noise, blocks)
+    elif cutoff is not None or has_noise:
+        raise DmfError(
+            "--cutoff, --esn0 and --power are for --receiver canceller; the others draw their own."
+        )
     import dmf
+
+    files = [dmf.read_capture(path, dtype, raw_channels, variable) for path in capture or ()]
+    config = chosen_link(link, qam, files[0].link if files else None)
+    if receiver is Networks.CANCELLER:
+        from dmf.golden.geometry import check_link
+        from dmf.learn.core_runs import Recording
+        from dmf_cli.train_canceller import recordings_from, train_and_save
+
+        check_link(config)
+        sent, taps = (
+            chosen_known(known, config, mapping),
+            chosen_channel(config, cutoff, channel_file, channel_cutoff),
+        )
+        assert not isinstance(sent, list)  # m-CAP has just been refused
+        out.mkdir(parents=True, exist_ok=True)
+        if files:
+            recordings = [Recording(file, sent, rate, channel) for file in files]
+        elif uri is not None:
+            recordings = recordings_from(
+                config, chosen_board(uri, config, level, dac_channel, adc_channel), seed, taps
+            )
+        else:
+            simulator = dmf.Simulator(config, taps, chosen_esn0_db(esn0, power), seed=seed, optics=optics)
+            recordings = recordings_from(config, nullcontext(simulator), seed, None)
+        train_and_save(config, recordings, seed, out)
+        return
+
     from dmf.learn import training
     from dmf.learn.progress import labelled
     from dmf.learn.sounding import sound_channel
 
-    files = [dmf.read_capture(path, dtype, raw_channels, variable) for path in capture or ()]
-    config = chosen_link(link, qam, files[0].link if files else None)
     kinds = list(training.RECIPES) if receiver is Networks.BOTH else [receiver.value]
     counts = {kind: training.block_count(config, kind, blocks) for kind in kinds}
     symbols = chosen_known(known, config, mapping)
@@ -100,16 +144,33 @@ def train(
 
     if uri is None:
         for kind, count in counts.items():
-            _save(training.train(config, kind, seed, own, count, labelled(_progress, kind), optics), out)
+            _save(training.train(config, kind, seed, own, count, labelled(progress, kind), optics), out)
         return
     board = chosen_board(uri, config, level, dac_channel, adc_channel)
     folder = out / f"unfinished-{_fingerprint(board, seed, own)}"
     for kind, captured in _captured(board, counts, seed, own, folder).items():
-        _save(training.fit_model(config, kind, captured, seed, labelled(_progress, kind)), out)
+        _save(training.fit_model(config, kind, captured, seed, labelled(progress, kind)), out)
     for kind in kinds:
         shutil.rmtree(folder / kind)
     if not any(folder.iterdir()):
         folder.rmdir()
+
+
+def _check_canceller_source(
+    has_capture: bool, has_board: bool, is_described: bool, has_noise: bool, blocks: int | None
+) -> None:
+    """A canceller learns one link, so it takes exactly one source."""
+    if blocks is not None:
+        raise DmfError("--blocks is for the other networks; a canceller takes as many symbols as it needs.")
+    if has_capture and (has_board or is_described):
+        raise DmfError("a canceller learns one link: give --capture, --uri or the simulator's options alone.")
+    if has_board and has_noise:
+        raise DmfError("--esn0 and --power are simulated; a board brings its own noise.")
+    if not (has_capture or has_board or is_described):
+        raise DmfError(
+            "a canceller learns one link's distortion. Give --capture FILE, or --uri ip:ADDRESS, "
+            "or simulate one, as with --source led --drive 0.4 --esn0 35."
+        )
 
 
 def _captured(
@@ -128,7 +189,7 @@ def _captured(
                     count,
                     board,
                     folder / kind,
-                    labelled(_progress, kind),
+                    labelled(progress, kind),
                 )
                 for kind, count in counts.items()
             }
@@ -149,18 +210,6 @@ def _fingerprint(board: "Board", seed: int, own: Sequence["FloatArray"]) -> str:
     settings = (board.uri, board.link, board.level_dbfs, board.dac_channel, board.adc_channel, seed)
     text = repr((version("dmf"), settings, [channel.tolist() for channel in own]))
     return hashlib.sha256(text.encode()).hexdigest()[:12]
-
-
-def _progress(steps: Iterable[Step], count: int, label: str) -> Iterable[Step]:
-    """A bar at a terminal, and one line for the stage in a log."""
-    from rich.console import Console
-    from rich.progress import track
-
-    console = Console(stderr=True)
-    if console.is_terminal:
-        return track(steps, label, count, console=console, transient=True)
-    print(f"{label}: {count:,} steps", file=sys.stderr, flush=True)
-    return steps
 
 
 def _save(trained: "Trained", out: Path) -> None:

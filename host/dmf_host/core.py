@@ -1,5 +1,6 @@
 """The client for the receiver in the board's logic: its registers and its symbol stream."""
 
+import os
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,13 +9,17 @@ from typing import Any, Self
 import numpy as np
 
 from dmf.dsp.arrays import ComplexArray, IntArray
+from dmf.files.cancellers import canceller_for
+from dmf.golden.core.canceller import padded
 from dmf.golden.core.settings import QAM_ORDERS, Mode, Source, evm_percent, symbol_scale
 from dmf.golden.formats import FEATURE_COUNT, FEEDBACK_TAPS
 from dmf.golden.geometry import broken_constraints
 from dmf.link.config import LinkConfig
+from dmf.network.canceller import Canceller
 from dmf.network.model import Model
 from dmf_host import daq3
 from dmf_host.board import Board
+from dmf_host.canceller_words import from_words, to_words
 from dmf_host.errors import BoardError
 from dmf_host.libiio import cancelled_on_error, load_iio
 from dmf_host.register_field import build_values
@@ -111,8 +116,36 @@ class CoreClient:
         )
 
     def restart(self) -> None:
-        """Start afresh on the product's own frame, at the link's QAM order."""
+        """Start afresh on the product's own frame, at the link's QAM order. That empties the canceller."""
         self.write(mode=Mode.ADAPTIVE, qam=QAM_ORDERS.index(self.board.link.qam), own_preamble=0)
+
+    def load_canceller(self, canceller: Canceller | str | os.PathLike[str]) -> None:
+        """Put new weights into use while the core runs, and check them by reading them back."""
+        weights, field = padded(canceller_for(self.board.link, canceller).weights), FIELDS["canceller"]
+
+        def write_all(device: Any) -> None:
+            core = _core(device)
+            for index, word in enumerate(to_words(weights)):
+                core.reg_write(field.addresses(index)[0], field.placed(word))
+
+        self.board.call(write_all)
+        self.write(load_canceller=1)
+        if (found := self.canceller_weights()) is None or not np.array_equal(found, weights):
+            raise BoardError(
+                "the core's canceller does not hold the weights that were written. "
+                "Stop other programs that use the board, and check timing closure in Vivado's report."
+            )
+
+    def canceller_weights(self) -> IntArray | None:
+        """Those in use, of shape (10, 32, 2). None if the canceller is empty."""
+        if not self.read("canceller_loaded"):
+            return None
+        return from_words([self.read("canceller_in_use", n) for n in range(FIELDS["canceller_in_use"].count)])
+
+    def canceller_evms(self) -> tuple[float, float]:
+        """In percent, against decisions: before the canceller, and after it even if it is bypassed."""
+        qam = self.board.link.qam
+        return evm_percent(self.read("error_before"), qam), evm_percent(self.read("error_after"), qam)
 
     def clear(self) -> None:
         self.write(**dict.fromkeys(FLAGS, 1))

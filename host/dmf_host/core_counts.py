@@ -2,6 +2,7 @@
 
 import time
 
+from dmf.network.canceller import Canceller
 from dmf_host import daq3
 from dmf_host.core import POLL_S, CoreClient
 from dmf_host.tally import Tally
@@ -25,9 +26,9 @@ def settling_symbols(samples_per_symbol: int) -> int:
 class CoreCounts:
     """Restarts the core on the frame that is playing, and counts from when it has settled."""
 
-    def __init__(self, core: CoreClient) -> None:
+    def __init__(self, core: CoreClient, canceller: Canceller | None = None) -> None:
         self.tally = Tally("core")
-        self._core = core
+        self._core, self._canceller = core, canceller
         self._bits = self._bit_errors = self._lost_symbols = self._recoveries = 0
         self._settle()
 
@@ -57,6 +58,8 @@ class CoreCounts:
     def _settle(self) -> None:
         self._recoveries = self._core.board.recoveries
         self._core.restart()
+        if self._canceller:
+            self._core.load_canceller(self._canceller)
         self._await(settling_symbols(self._core.board.link.samples_per_symbol))
         self._core.clear()
         self._bits = self._bit_errors = self._lost_symbols = 0

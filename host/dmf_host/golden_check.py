@@ -43,6 +43,8 @@ def check_symbols(core: CoreClient, model: Model) -> Finding:
     samples = (settling_symbols(link.samples_per_symbol) + COMPARED_SYMBOLS) * link.samples_per_symbol
     codes = core.board.capture(min(samples, daq3.MAX_CAPTURE_SAMPLES))
     golden = Core(link, model, Settings.for_link(link))
+    if (weights := core.canceller_weights()) is not None:
+        golden.canceller.load(weights)
     last = golden.push(codes)[-COMPARED_SYMBOLS:]
     if len(last) < COMPARED_SYMBOLS or not last["locked"].all():
         return Finding(

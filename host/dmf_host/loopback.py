@@ -10,6 +10,7 @@ import numpy as np
 from dmf.link.errors import DmfError, NoFrameError
 from dmf.link.fec import Fec
 from dmf.link.transmitter import Loop
+from dmf.network.canceller import Canceller
 from dmf.network.model import Model
 from dmf.receive.receiver import Receiver
 from dmf_host import daq3
@@ -33,6 +34,7 @@ class Loopback:
     """`cutoff` is the paper's band limit, applied before the DAC. A receiver passes up to `max_ber`.
 
     `core_models` are those that the core may have been built from. With none, the core is left alone.
+    `canceller` is loaded into the core, and stays there.
     """
 
     board: Board
@@ -40,6 +42,7 @@ class Loopback:
     core_models: Sequence[Model] = ()
     cutoff: float | None = None
     max_ber: float = Fec.limit
+    canceller: Canceller | None = None
 
     def __post_init__(self) -> None:
         if not 0 <= self.max_ber < _GUESSING_BER:
@@ -52,7 +55,7 @@ class Loopback:
         yield from self.check_host()
         core = self.find_core()
         if isinstance(core, str):
-            yield Finding("skip", "core", core)
+            yield Finding("FAIL" if self.canceller else "skip", "core", core)
         else:
             yield from self.check_core(core)
         if seconds:
@@ -83,13 +86,15 @@ class Loopback:
 
     def check_core(self, core: CoreClient) -> Iterator[Finding]:
         play_frames(self.board, self.cutoff)
-        counts = CoreCounts(core)
+        counts = CoreCounts(core, self.canceller)
         counts.count(_COUNTED_SYMBOLS)
         yield counts.tally.finding(self.max_ber)
         if summary := core.solver_summary():
             yield Finding("pass", "core solver", summary)
         else:
             yield Finding("FAIL", "core solver", _NO_SOLUTION)
+        if (weights := core.canceller_weights()) is not None:
+            yield _canceller_finding(core, bool(weights.any()))
         if (model := core.model_among(self.core_models)) is None:
             yield Finding("FAIL", "core model", core.model_advice(self.core_models[0]))
             return
@@ -102,7 +107,7 @@ class Loopback:
     def soak(self, seconds: float, show: Callable[[str], None], core: CoreClient | None) -> Iterator[Finding]:
         """Keep one waveform playing. If that is cut short, `show` still gets the totals."""
         loop, bands = play_frames(self.board, self.cutoff), self._host_tallies()
-        counts = CoreCounts(core) if core else None
+        counts = CoreCounts(core, self.canceller) if core else None
         tallies = [*bands, counts.tally] if counts else bands
         began, shown_s, elapsed_s = time.monotonic(), 0.0, 0.0
         try:
@@ -134,6 +139,16 @@ class Loopback:
             tally.add(result.evm_percent, result.bit_errors, result.bits)
             if missed := result.lost_symbols + result.idle_symbols:  # the loop has no idle time
                 tally.add_loss(f"{missed:,} symbols passed with no lock.")
+
+
+def _canceller_finding(core: CoreClient, has_weights: bool) -> Finding:
+    if not has_weights:
+        return Finding("skip", "core canceller", "its weights are all zero, since training found no gain")
+    before, after = core.canceller_evms()
+    text = f"EVM {before:.2f}% before it and {after:.2f}% after, against decisions"
+    if after < before:
+        return Finding("pass", "core canceller", text)
+    return Finding("FAIL", "core canceller", f"{text}, so the core bypasses it. Train it on this link.")
 
 
 def _progress(elapsed_s: float, tallies: list[Tally]) -> str:

@@ -8,7 +8,7 @@ FIELDS = {
     # "DMFC" in ASCII.
     "identity": Field(0x1000, 0, 32, "r", reset=0x444D4643),
     # Rises when a field moves or changes meaning.
-    "map_version": Field(0x1004, 0, 32, "r", reset=0x2),
+    "map_version": Field(0x1004, 0, 32, "r", reset=0x3),
     # The first 8 hex digits of the model file's SHA-256.
     "model_hash": Field(0x1008, 0, 32, "r"),
     # Of the link that the core was built for, as are the next six.
@@ -26,12 +26,14 @@ FIELDS = {
     "qam": Field(0x1200, 4, 2, "rw"),
     # 0 finds the product's own preamble; 1 finds the one in `preamble`.
     "own_preamble": Field(0x1200, 8, 1, "rw", reset=0x0),
-    # Resets the receiver and its counts. Takes up `preamble` and `override`.
+    # Resets the receiver and its counts, and empties the canceller. Takes up `preamble` and `override`.
     "restart": Field(0x1204, 0, 1, "pulse", reset=0x0),
     # Takes a snapshot of all that is marked as latched.
     "latch": Field(0x1204, 1, 1, "pulse", reset=0x0),
     # Zeroes the bit counts and `lost_symbols`. With `latch`, it follows the snapshot and loses nothing.
     "clear": Field(0x1204, 2, 1, "pulse", reset=0x0),
+    # Puts `canceller` into use between two symbols. With `restart`, it follows the restart.
+    "load_canceller": Field(0x1204, 3, 1, "pulse", reset=0x0),
     # The receiver is locked. Never set while it restarts or its clock is stopped.
     "locked": Field(0x1208, 0, 1, "r"),
     # A command is not yet done, or the receiver is in reset.
@@ -42,6 +44,10 @@ FIELDS = {
     "tap_source": Field(0x1208, 4, 2, "r"),
     # The transmitter's Q is flipped, and the taps undo that.
     "flipped": Field(0x1208, 6, 1, "r"),
+    # The canceller has weights.
+    "canceller_loaded": Field(0x1208, 8, 1, "r"),
+    # They lower the error, so the canceller is not bypassed.
+    "canceller_active": Field(0x1208, 9, 1, "r"),
     # The FIR was late, or a bank was written while in use.
     "fir_error": Field(0x120C, 0, 1, "w1c", reset=0x0),
     # A prediction missed its deadline.
@@ -52,7 +58,7 @@ FIELDS = {
     "lock_lost": Field(0x120C, 3, 1, "w1c", reset=0x0),
     # The ADC's samples stopped being valid.
     "sample_gap": Field(0x120C, 4, 1, "w1c", reset=0x0),
-    # The squared slicer error over 256 symbols, for the EVM.
+    # The output's squared error over 256 symbols, for the EVM.
     "error_power": Field(0x1210, 0, 32, "r"),
     # The tracked clock offset.
     "clock_rate": Field(0x1214, 0, 16, "r", signed=True),
@@ -60,6 +66,10 @@ FIELDS = {
     "solutions": Field(0x1218, 0, 32, "r"),
     # The last one's squared error, on the scale of `error_power`.
     "solver_error": Field(0x121C, 0, 32, "r"),
+    # A running mean of the squared error before the canceller, on that scale.
+    "error_before": Field(0x1220, 0, 32, "r"),
+    # The same after the canceller, even while that is bypassed.
+    "error_after": Field(0x1224, 0, 32, "r"),
     # Latched. Payload bits checked while locked.
     "bits": Field(0x1400, 0, 64, "r"),
     # Latched. Those of them that were wrong.
@@ -86,4 +96,8 @@ FIELDS = {
     "prediction": Field(0x3000, 0, 32, "r", count=1024, signed=True),
     # The taps for mode 3, laid out as `taps`. A word's low 18 bits are kept.
     "override": Field(0x4000, 0, 32, "w", count=1024, signed=True),
+    # The canceller's next weights, two in each word: 12 bits from bit 0, and 12 from bit 16.
+    "canceller": Field(0x5000, 0, 32, "w", count=320, signed=True),
+    # Its weights in use, laid out as `canceller` and sign-extended. Zeros if it has none.
+    "canceller_in_use": Field(0x5800, 0, 32, "r", count=320, signed=True),
 }

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from dmf.files.cancellers import read_canceller as read_canceller
     from dmf.files.captures import read_capture as read_capture
     from dmf.files.links import read_link as read_link
     from dmf.files.models import read_model as read_model
@@ -33,6 +34,7 @@ _HOMES = {
     "band_limit": "link.channels",
     "frame_symbols": "link.frame",
     "modulate": "link.pulse",
+    "read_canceller": "files.cancellers",
     "read_capture": "files.captures",
     "read_link": "files.links",
     "read_model": "files.models",

@@ -6,14 +6,18 @@ from pathlib import Path
 
 import cocotb
 from cocotb.clock import Clock
-from cocotb.triggers import ClockCycles, FallingEdge, RisingEdge, with_timeout
+from cocotb.simtime import get_sim_time
+from cocotb.triggers import ClockCycles, FallingEdge, RisingEdge, Timer, with_timeout
 
 from sim.fabric.registers import ADC_PERIOD_PS, Registers
 
-TRACKING = ("locked", "tap_source", "flipped", "solutions", "solver_error", "error_power", "clock_rate")
+TRACKING = (
+    *("locked", "tap_source", "flipped", "solutions", "solver_error", "error_power", "clock_rate"),
+    *("canceller_loaded", "canceller_active", "error_before", "error_after"),
+)
 COUNTS = ("bits", "bit_errors", "dropped_symbols", "lost_symbols", "frame_period")
 FLAGS = ("fir_error", "prediction_late")
-LOGS = ("symbols.txt", "stream.txt", "adoptions.txt")
+LOGS = ("symbols.txt", "stream.txt", "adoptions.txt", "renewals.txt")
 
 
 @cocotb.test()
@@ -39,11 +43,16 @@ async def _play(dut, registers, folder):
     await registers.write_array("override", setup["override"])
     await registers.write(mode=setup["mode"], qam=setup["qam"], own_preamble=1)
     await registers.settle()
+    loads = dict(setup["loads"])
+    if 0 in loads:
+        await _load(registers, loads.pop(0))
 
     (folder / "words.bin").rename("words.bin")
     await FallingEdge(dut.adc_clk)
     dut.playing.value = 1
+    loading = cocotb.start_soon(_load_in_turn(registers, loads))
     await with_timeout(RisingEdge(dut.played), (setup["words"] + 100) * ADC_PERIOD_PS, "ps")
+    await loading
     names = FLAGS
     if setup["tap_words"]:
         await registers.command("latch")
@@ -56,3 +65,15 @@ async def _play(dut, registers, folder):
     (folder / "registers.json").write_text(json.dumps(found))
     for name in LOGS:
         (folder / name).write_bytes(Path(name).read_bytes())
+
+
+async def _load_in_turn(registers, loads):
+    began_ps = get_sim_time("ps")
+    for clock, words in loads.items():
+        await Timer(round(began_ps + clock * ADC_PERIOD_PS - get_sim_time("ps")), "ps")
+        await _load(registers, words)
+
+
+async def _load(registers, words):
+    await registers.write_array("canceller", words)
+    await registers.command("load_canceller")

@@ -27,7 +27,7 @@ module core_bench (
   logic adc_valid, m_axis_tvalid, m_axis_tready;
   dmf_top top (.dma_active(1'b1), .*);
 
-  int words = 0, symbols, stream, adoptions, clock;
+  int words = 0, symbols, stream, adoptions, renewals, clock, sliced;
 
   always @(posedge adc_clk) begin
     logic [63:0] word;
@@ -36,12 +36,15 @@ module core_bench (
       symbols = $fopen("symbols.txt", "w");
       stream = $fopen("stream.txt", "w");
       adoptions = $fopen("adoptions.txt", "w");
+      renewals = $fopen("renewals.txt", "w");
       clock = -2;
+      sliced = 0;
     end else if (!playing && words != 0) begin
       $fclose(words);
       $fclose(symbols);
       $fclose(stream);
       $fclose(adoptions);
+      $fclose(renewals);
       words = 0;
     end
 
@@ -57,6 +60,8 @@ module core_bench (
       if (m_axis_tvalid && m_axis_tready) $fdisplay(stream, "%0d", m_axis_tdata);
       if (top.core.offer.adopt && top.core.symbol_starts && top.core.start_index == 0)
         $fdisplay(adoptions, "%0d %0d", clock, top.core.tap_source);
+      if (top.core.valid && top.core.canceller.renewed) $fdisplay(renewals, "%0d", sliced);
+      if (top.core.valid) sliced++;
       clock++;
     end
   end

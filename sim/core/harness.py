@@ -1,7 +1,7 @@
 """Plays converter codes through the simulated `dmf_top`, and compares it with the golden core."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -14,6 +14,7 @@ from dmf.golden.formats import FEEDBACK_TAPS, LANES
 from dmf.golden.period_counter import PeriodCounter
 from dmf.golden.prbs_checker import PrbsChecker
 from dmf_hls.catalogue import CORE_KERNELS
+from dmf_host.canceller_words import to_words
 from firmware.sources import write_sources
 from sim.core.bench import TRACKING
 from sim.runner import simulate
@@ -23,12 +24,17 @@ FIELDS = ("i", "q", "label", "locked", "framed", "position")
 
 @dataclass(frozen=True)
 class Play:
-    """One run from reset. A `cut` one ends with the next reset, in mid-frame; any other ends in silence."""
+    """One run from reset. A `cut` one ends with the next reset, in mid-frame; any other ends in silence.
+
+    `loads` has the canceller's weights by the clock at which the host starts to write them. Those of clock 0
+    are in use before the first sample.
+    """
 
     settings: Settings
     codes: np.ndarray
     stall_clocks: int = 0
     cut: bool = False
+    loads: dict = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -77,6 +83,7 @@ def _write(link, folder, play, codes):
         "qam": settings.qam_code,
         "preamble": np.frombuffer(settings.preamble_word.to_bytes(64, "little"), "<u4").tolist(),
         "override": [] if settings.override is None else settings.override.ravel().tolist(),
+        "loads": [(clock, to_words(weights)) for clock, weights in play.loads.items()],
         "words": len(codes) // LANES,
         "stall_clocks": play.stall_clocks,
         "tap_words": 0 if play.cut else 2 * (link.tap_count + FEEDBACK_TAPS),
@@ -89,8 +96,14 @@ def _checked(design, folder, play, codes):
         return np.array((folder / name).read_text().split(), int).reshape(-1, columns)
 
     core = Core(design.link, design.model("dmf"), play.settings)
+    renewals, pieces, done = log("renewals.txt", 1)[:, 0].tolist(), [], 0
+    assert len(renewals) == len(play.loads), f"play {folder.name}: weights came into use at {renewals}"
+    for (clock, weights), symbol in zip(play.loads.items(), renewals, strict=True):
+        pieces.append(core.push(codes[done : LANES * clock]))
+        core.canceller.load(weights, symbol)
+        done = LANES * clock
     outcome = Outcome(
-        core.push(codes),
+        np.concatenate([*pieces, core.push(codes[done:])]),
         log("symbols.txt", len(FIELDS)),
         log("stream.txt", 1).astype("<u4").view("<i2"),
         log("adoptions.txt", 2),
@@ -126,7 +139,7 @@ def _check_periods(outcome, name):
 
 
 def _check_symbols(outcome, name):
-    golden = np.stack([outcome.golden[field] for field in FIELDS], axis=1)
+    golden = np.stack([outcome.golden[name] for name in FIELDS], axis=1)
     count = min(len(golden), len(outcome.simulated))
     wrong = np.flatnonzero((golden[:count] != outcome.simulated[:count]).any(axis=1))
     assert not len(wrong), (

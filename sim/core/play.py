@@ -47,11 +47,13 @@ class _RecordingReceiver(dmf.Receiver):
         return self.core
 
 
-def play(tested, link, capture, known=None, rate_hz=None, channel=None):
+def play(tested, link, capture, known=None, rate_hz=None, channel=None, canceller=None):
     """What `--fixed` receives, and the outcome of giving the simulated core the same codes."""
-    receiver = _RecordingReceiver(link, model=tested.model("dmf"), fixed=True)
+    receiver = _RecordingReceiver(link, model=tested.model("dmf"), fixed=True, canceller=canceller)
     reception = receiver.receive(capture, known, rate_hz, channel)
-    played = harness.Play(receiver.core.settings, np.concatenate(receiver.core.codes), cut=True)
+    core = receiver.core
+    loads = {0: core.canceller.weights} if core.canceller_loaded else {}
+    played = harness.Play(core.settings, np.concatenate(core.codes), cut=True, loads=loads)
     return reception, harness.run(tested, [played])[0], len(played.codes) // LANES
 
 
@@ -61,6 +63,7 @@ def main(
     qam: options.QamOption = None,
     link: options.LinkOption = None,
     model: options.ModelOption = None,
+    canceller: options.CancellerOption = None,
     rate: signals.RateOption = None,
     channel: signals.ChannelOption = None,
     mapping: signals.MappingOption = None,
@@ -78,7 +81,7 @@ def main(
     print("Simulating. The first run builds the core, which takes a few minutes.", flush=True)
     with _simulator_log_on_failure():
         sent = signals.chosen_known(known, config, mapping)
-        reception, outcome, clocks = play(tested, config, recorded, sent, rate, channel)
+        reception, outcome, clocks = play(tested, config, recorded, sent, rate, channel, canceller)
     print(reception.summary())
     print(
         f"All {len(outcome.golden):,} symbols of the simulated core equal those of --fixed, "

@@ -9,7 +9,7 @@ from cocotbext.axi import AxiLiteBus, AxiLiteMaster, AxiResp
 from dmf_host.register_map import FIELDS
 
 ADC_PERIOD_PS = 3244
-_POLLS = 100
+_POLLS = 500  # a load of the canceller takes longest: 67 microseconds
 _POLL_NS = 200
 
 

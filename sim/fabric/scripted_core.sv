@@ -13,6 +13,12 @@ module dmf_core (
     input logic tap_write,
     input logic [35:0] tap_write_data,
     output logic [35:0] tap_read_data,
+    input logic canceller_load,
+    output logic canceller_loading,
+    output logic [8:0] offered_weights_index,
+    input logic [23:0] offered_weights,
+    output logic [8:0] taken_weights_index,
+    output logic [23:0] taken_weights,
     output logic [31:0] m_axis_features_tdata,
     output logic m_axis_features_tvalid,
     input logic m_axis_features_tready,
@@ -32,6 +38,10 @@ module dmf_core (
     output logic [31:0] solver_error,
     output logic [31:0] error_power,
     output logic [15:0] clock_rate,
+    output logic canceller_loaded,
+    output logic canceller_active,
+    output logic [31:0] error_before,
+    output logic [31:0] error_after,
     output logic fir_error,
     output logic prediction_late
 );
@@ -40,9 +50,9 @@ module dmf_core (
   logic [143:0] rows[128];
   logic [15:0][31:0] features;
   logic [515:0] held_settings;
-  logic set_locked, set_flipped;
+  logic set_locked, set_flipped, set_canceller_active;
   logic [1:0] set_tap_source, set_errors;
-  logic [31:0] set_error_power, set_solutions, set_solver_error;
+  logic [31:0] set_error_power, set_solutions, set_solver_error, set_error_before, set_error_after;
   logic [15:0] set_clock_rate;
   int features_left, rows_given, changes_while_running;
 
@@ -51,6 +61,8 @@ module dmf_core (
   assign {flipped, solutions, solver_error} = {set_flipped, set_solutions, set_solver_error};
   assign {locked, tap_source} = {set_locked, set_tap_source};
   assign {error_power, clock_rate} = {set_error_power, set_clock_rate};
+  assign {canceller_active, error_before, error_after} = {set_canceller_active, set_error_before, set_error_after};
+  assign taken_weights = offered_weights;
   assign {fir_error, prediction_late} = set_errors;
   assign m_axis_features_tvalid = features_left != 0;
   assign m_axis_features_tdata = features[16-features_left];
@@ -65,6 +77,12 @@ module dmf_core (
       rows_given <= rows_given + 1;
     end
     if (rst) {features_left, rows_given} <= '0;
+
+    // Every weight that is offered is taken.
+    offered_weights_index <= canceller_loading ? offered_weights_index + 1'b1 : '0;
+    taken_weights_index <= offered_weights_index;
+    canceller_loading <= !rst && (canceller_load || (canceller_loading && taken_weights_index != '1));
+    canceller_loaded <= !rst && (canceller_loaded || canceller_loading);
 
     held_settings <= {mode, qam, preamble};
     if (!rst && held_settings != {mode, qam, preamble}) changes_while_running <= changes_while_running + 1;

@@ -9,6 +9,7 @@ from cocotb.triggers import ClockCycles
 
 from dmf.golden.core.settings import Settings
 from dmf.golden.formats import FEEDBACK_TAPS, TAP
+from dmf_host.canceller_words import from_words, to_words
 from dmf_host.core import FLAGS
 from dmf_host.register_field import build_values
 from dmf_host.register_map import FIELDS
@@ -47,7 +48,7 @@ async def every_access_is_answered_while_the_adc_has_no_clock(dut):
             await registers.write_word(field.address, 0xFFFFFFFF)
             await registers.read(name)
     for name, value in (
-        build_values(model()) | {"identity": int.from_bytes(b"DMFC"), "map_version": 2}
+        build_values(model()) | {"identity": int.from_bytes(b"DMFC"), "map_version": 3}
     ).items():
         assert await registers.read(name) == value, name
     assert await registers.read("qam") == own_frame(model().link.qam).qam_code
@@ -125,11 +126,29 @@ async def taps_go_both_ways_on_a_bus_that_stalls(dut):
 
 
 @cocotb.test(**TIMEOUT)
+async def the_weights_that_are_read_back_are_those_in_use(dut):
+    bench = await Bench.start(dut)
+    registers, count = bench.registers, FIELDS["canceller"].count
+    words = bench.rng.integers(-(1 << 31), 1 << 31, count).tolist()
+    await registers.write_array("canceller", words)
+    assert await registers.read_array("canceller_in_use", 3) == [0, 0, 0]
+    await registers.command("restart", "load_canceller")
+    await registers.write_array("canceller", [0])
+    assert await registers.read("canceller_loaded")
+    assert await registers.read_array("canceller_in_use", count) == to_words(from_words(words))
+    await registers.command("load_canceller")
+    assert await registers.read("canceller_in_use") == 0
+    await registers.command("restart")
+    assert [await registers.read("canceller_loaded"), await registers.read("canceller_in_use", 5)] == [0, 0]
+
+
+@cocotb.test(**TIMEOUT)
 async def lock_is_shown_only_while_it_can_be_true(dut):
     bench = await Bench.start(dut)
     registers, core = bench.registers, bench.core
     shown = {"locked": 1, "tap_source": 2, "error_power": 0x8765_4321, "clock_rate": -1234}
     shown |= {"flipped": 1, "solutions": 0x9000_0003, "solver_error": 0xA123_4567}
+    shown |= {"canceller_active": 1, "error_before": 0xB234_5678, "error_after": 0xC345_6789}
     for name, value in shown.items():
         getattr(core, f"set_{name}").value = value
     await bench.clocks(50)

@@ -19,6 +19,14 @@ module dmf_core
     input logic [2*TAP_W-1:0] tap_write_data,
     output logic [2*TAP_W-1:0] tap_read_data,  // of the taps in use, four clocks after the address
 
+    // The canceller's weights. dmf_canceller describes these ports.
+    input  logic           canceller_load,
+    output logic           canceller_loading,
+    output weights_index_t offered_weights_index,
+    input  weights_t       offered_weights,
+    output weights_index_t taken_weights_index,
+    output weights_t       taken_weights,
+
     output logic [VALUE_WORD_W-1:0] m_axis_features_tdata,
     output logic m_axis_features_tvalid,
     input logic m_axis_features_tready,
@@ -40,6 +48,10 @@ module dmf_core
     output logic [31:0] solutions,  // that have gone into use
     output logic [31:0] solver_error,  // of the last of them
     output logic [31:0] error_power,
+    output logic canceller_loaded,
+    output logic canceller_active,
+    output logic [31:0] error_before,
+    output logic [31:0] error_after,
     output logic [15:0] clock_rate,
     output logic fir_error,  // a kernel refused a word, or the FIR was late or saw a bank written in use
     output logic prediction_late
@@ -106,14 +118,15 @@ module dmf_core
   );
   assign unused_padding = ^{fir_out[FIR_OUT_W-1:FIR_OUT_TAG+$bits(index_t)], tap_address};
 
-  logic valid, summed, sums_late, preamble_came, confirmed, fresh, guided;
+  logic valid, summed, sums_late, preamble_came, confirmed, in_frame, guided;
   strength_t symbol_strength, radius;
   power_t recent_error;
   logic [5:0] label;
   index_t index;
   state_t state;
   position_t position;
-  soft_t forward, symbol;
+  soft_t forward, symbol, cancelled;
+  cancelled_block_t cancelled_block;
   point_t decision;
   sums_t sums;
   feedback_t offered_feedback;
@@ -125,19 +138,42 @@ module dmf_core
       .*
   );
   dmf_meter meter (.*);
+  dmf_canceller canceller (
+      .clk,
+      .rst,
+      .reset,
+      .qam,
+      .load(canceller_load),
+      .loading(canceller_loading),
+      .offered_index(offered_weights_index),
+      .offered(offered_weights),
+      .taken_index(taken_weights_index),
+      .taken(taken_weights),
+      .loaded(canceller_loaded),
+      .valid,
+      .index,
+      .in_frame,
+      .symbol,
+      .cancelled,
+      .label,
+      .cancelled_block,
+      .active(canceller_active),
+      .error_before,
+      .error_after
+  );
   dmf_squelch squelch (
       .clk,
       .reset,
       .qam,
       .valid,
       .state,
-      .fresh,
+      .in_frame,
       .guided,
       .position,
-      .symbol,
-      .label,
       .strength(symbol_strength),
       .radius,
+      .cancelled,
+      .label,
       .symbol_valid,
       .symbol_i,
       .symbol_q,
@@ -146,7 +182,7 @@ module dmf_core
       .symbol_locked,
       .symbol_framed
   );
-  dmf_planner planner (.mode(mode_t'(mode)), .*);
+  dmf_planner planner (.mode(mode_t'(mode)), .output_error(error_power), .*);
 
   logic [SAMPLE_WORD_W-1:0] block_word;
   logic [VALUE_WORD_W-1:0] feature;

@@ -12,6 +12,7 @@ package dmf_core_types_pkg;
   localparam int STORE_ADDRESS_W = $clog2(STORED_WORDS);
   localparam int STORE_LATENCY = 7;  // clocks from an index to its stored sample
   localparam int CANDIDATE_LATENCY = 4;  // and to its tap
+  localparam int CANCELLER_LATENCY = 12;  // clocks from a symbol to the canceller's output in its period
 
   typedef logic signed [CENTRED_W-1:0] sample_t;
   typedef sample_t [LANES-1:0] word_t;
@@ -57,8 +58,18 @@ package dmf_core_types_pkg;
     feedback_t feedback;
   } block_t;
 
+  typedef struct packed {logic signed [CANCELLER_WEIGHT_W-1:0] q, i;} weights_t;
+  typedef logic [$clog2(CANCELLER_ROWS*MOST_UNITS)-1:0] weights_index_t;
+  typedef logic [2*ERROR_W+$clog2(UPDATE_SYMBOLS)-1:0] block_power_t;
+
+  // The squared error of the canceller's output over a block, and whether it was active at the block's end.
   typedef struct packed {
-    logic [28:0] power;
+    logic active;
+    block_power_t power;
+  } cancelled_block_t;
+
+  typedef struct packed {
+    block_power_t power;
     logic signed [23:0] phase;
     logic [21:0] strength;
     gradient_t [FEEDBACK_TAPS-1:0] gradient;
@@ -120,6 +131,11 @@ package dmf_core_types_pkg;
 
   function automatic point_t nearest(int i, int q, logic [1:0] order);
     return '{q: nearest_level(q, order), i: nearest_level(i, order)};
+  endfunction
+
+  // The level's place among 64-QAM's, from the most negative.
+  function automatic logic [2:0] rank_of(logic signed [3:0] level);
+    return 3'((level ^ 4'b1000) >> 1);
   endfunction
 
   function automatic error_t error_of(int value, logic signed [3:0] level);

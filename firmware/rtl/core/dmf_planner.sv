@@ -10,6 +10,7 @@ module dmf_planner
     input logic plan,
     input logic summed,
     input sums_t sums,
+    input cancelled_block_t cancelled_block,  // with `summed`: of the block before that of `sums`
     input logic preamble_came,
     input offer_t offer,  // from the clock after `plan`; its jump and position from the sixth
     input feedback_t offered_feedback,
@@ -22,8 +23,8 @@ module dmf_planner
     output logic locked,
     output logic confirmed,
     output logic flipped,
-    output power_t error_power,
-    output power_t recent_error,  // that, or the last block's if it is far worse
+    output power_t output_error,  // over a window, after the canceller
+    output power_t recent_error,  // the slicer's, or its last block's if that is far worse
     output logic [15:0] clock_rate,
     output logic sums_late
 );
@@ -39,7 +40,8 @@ module dmf_planner
   logic [TIMING_FRACTION-1:0] fraction;
   logic signed [1:0] carry;
   logic signed [$bits(sums.phase):0] turn;
-  power_t power, relative, charged, block_error;
+  power_t power, error_power, output_power, relative, charged, output_charged, block_error;
+  cancelled_block_t cancelled;
   logic [$clog2(SETTLE_BLOCKS+1)-1:0] settling;
   logic [$clog2(WINDOW_BLOCKS)-1:0] blocks;
   logic [4:0] half_length, lowering;
@@ -54,6 +56,7 @@ module dmf_planner
 
   assign locked = state == LOCKED;
   assign charged = is_strong ? power_t'(sums.power) : WEAK_POWER;
+  assign output_charged = is_strong && cancelled.active ? power_t'(cancelled.power) : charged;
   assign blend = fraction[TIMING_FRACTION-1-:BLEND_W];
   assign clock_rate = 16'(rate >>> (TIMING_FRACTION - CLOCK_RATE_FRACTION));
 
@@ -63,6 +66,7 @@ module dmf_planner
     sums_late <= plan && !fresh;
     is_strong <= sums.strength >= $bits(sums.strength)'(weakest_symbol(qam)) << $clog2(UPDATE_SYMBOLS);
     turn <= $bits(turn)'(negated_if(flipped, int'(sums.phase)));
+    if (summed) cancelled <= cancelled_block;
     counts <= state != SEARCHING && settling == 0;
 
     if (plan) begin
@@ -72,7 +76,8 @@ module dmf_planner
       if (settling != 0) settling <= settling - 1'b1;
       block_error <= charged << BLOCK_ERROR_SHIFT;
       if (counts) begin
-        power  <= power + charged;
+        power <= power + charged;
+        output_power <= output_power + output_charged;
         blocks <= blocks + 1'b1;
       end
     end
@@ -86,10 +91,12 @@ module dmf_planner
     end
     if (after[1]) begin
       rate <= RATE_W'(saturate(int'(rate) - (int'(phase) <<< INTEGRAL_SHIFT), RATE_W));
-      relative <= as_of_64_qam(power, qam);
+      relative <= as_of_64_qam(output_power, qam);
       if (window_ends) begin
         error_power <= power;
+        output_error <= output_power;
         power <= '0;
+        output_power <= '0;
         judged <= 1'b1;
       end
     end
@@ -116,6 +123,7 @@ module dmf_planner
       age <= offer.locks ? age_t'(MATURE_AGE) : '0;
       settling <= $bits(settling)'(SETTLE_BLOCKS);
       power <= '0;
+      output_power <= '0;
       blocks <= '0;
       judged <= 1'b0;
       if (offer.anchor) begin
@@ -157,6 +165,7 @@ module dmf_planner
       adapts <= 1'b0;
       confirmed <= 1'b0;
       error_power <= '0;
+      output_error <= '0;
       feedback_i <= '0;
       feedback_q <= '0;
       rate <= '0;

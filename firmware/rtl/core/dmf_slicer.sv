@@ -18,10 +18,9 @@ module dmf_slicer
     output position_t position,
     output soft_t forward,
     output soft_t symbol,
-    output logic fresh,
+    output logic in_frame,  // the frame is found, and the symbol is not one that leads up to it
     output logic guided,
-    output point_t decision,  // or the known symbol, if `guided`
-    output logic [5:0] label
+    output point_t decision  // or the known symbol, if `guided`
 );
   localparam int PRODUCT_W = FEEDBACK_W + 4;
   localparam int TAIL_W = PRODUCT_W + 4;
@@ -32,7 +31,7 @@ module dmf_slicer
   feedback_t feedback;
   tail_t [FEEDBACK_TAPS-1:0] tail, shifted;  // what past decisions take from the coming symbols
   logic [2:0] valids;  // `valid`, and its age in clocks
-  logic arrived, first, silent;
+  logic arrived, first, silent, fresh;
   int slicer_i, slicer_q;
   point_t known;
 
@@ -49,19 +48,13 @@ module dmf_slicer
       .known
   );
 
-  function automatic logic [5:0] labelled(point_t point, logic [1:0] order);
-    logic [2:0] rank_i = 3'((point.i ^ 4'b1000) >> 1), rank_q = 3'((point.q ^ 4'b1000) >> 1);
-    logic [2:0] i = rank_i ^ (rank_i >> 1), q = rank_q ^ (rank_q >> 1);
-    return order[1] ? {i, q} : order[0] ? 6'({i[2:1], q[2:1]}) : 6'({i[2], q[2]});
-  endfunction
-
   assign valid = valids[0];
+  assign in_frame = state != SEARCHING && (guided || !fresh);
   assign first = filtered_index == 0;
   assign silent = (first ? planned.state : state) == SEARCHING;
   assign slicer_i = int'(forward.i) - (int'(tail[0].i) >>> TAIL_SHIFT);
   assign slicer_q = int'(forward.q) - (int'(tail[0].q) >>> TAIL_SHIFT);
   assign shifted = tail >> $bits(tail_t);
-  assign label = labelled(nearest(int'(symbol.i), int'(symbol.q), qam), qam);
 
   always_ff @(posedge clk) begin
     arrived <= filtered_valid;

@@ -10,13 +10,13 @@ module dmf_squelch
 
     input logic       valid,
     input state_t     state,
-    input logic       fresh,
+    input logic       in_frame,
     input logic       guided,
     input position_t  position,
-    input soft_t      symbol,
-    input logic [5:0] label,
     input strength_t  strength,  // at the FIR, a clock after `valid`
     input strength_t  radius,    // at the slicer, likewise
+    input soft_t      cancelled,  // the symbol that is due out, CANCELLER_LATENCY clocks after `valid`
+    input logic [5:0] label,      // and its label
 
     output logic              symbol_valid,
     output logic [SOFT_W-1:0] symbol_i,
@@ -26,7 +26,8 @@ module dmf_squelch
     output logic              symbol_locked,
     output logic              symbol_framed  // the first frame has begun. Until then the position is zero.
 );
-  localparam int MEASURED = 1, QUEUED = 2, JUDGED = 3, SENT = 4;  // clocks from `valid` to each step
+  localparam int MEASURED = 1, QUEUED = 2, JUDGED = 3, DECIDED = 4;  // clocks from `valid` to each step
+  localparam int SENT = CANCELLER_LATENCY;
   typedef logic [$bits(strength_t)+SQUELCH_SHIFT-1:0] mean_t;
 
   typedef struct packed {
@@ -37,14 +38,20 @@ module dmf_squelch
     logic       is_hollow;
     logic       has_signal;  // in the mean, up to this symbol
     position_t  position;
-    logic [5:0] label;
-    soft_t      symbol;
   } held_t;
+
+  typedef struct packed {
+    logic      passes;
+    logic      framed;
+    position_t position;
+  } verdict_t;
 
   logic [SENT:1] valids;
   strength_t weakest, hollow;
   mean_t mean;
   held_t taken, newest, oldest;
+  verdict_t verdict;
+  verdict_t [SENT:DECIDED+2] waiting;
   logic [$bits(held_t)-1:0] line[LOOK_AHEAD_SYMBOLS];
   logic [$clog2(LOOK_AHEAD_SYMBOLS+1)-1:0] filled;
   logic [$clog2(QUIET_SYMBOLS+1)-1:0] quiet;
@@ -57,7 +64,7 @@ module dmf_squelch
 
   assign silence_ahead = quiet == $bits(quiet)'(QUIET_SYMBOLS);
   assign passes = is_full && oldest.in_lock && (oldest.is_known || (oldest.has_signal && !muted));
-  assign frames = symbol_framed || (is_full && oldest.in_frame);
+  assign frames = verdict.framed || (is_full && oldest.in_frame);
 
   always_ff @(posedge clk) begin
     valids <= {valids[SENT-1:1], valid};
@@ -66,13 +73,11 @@ module dmf_squelch
     hollow <= strength_t'(HOLLOW_64_QAM_SYMBOL) << (qam[1] ? 0 : qam[0] ? 1 : 2);
 
     if (valid) begin
-      taken.in_frame <= state != SEARCHING && (guided || !fresh);
-      taken.in_lock <= state == LOCKED && (guided || !fresh);
+      taken.in_frame <= in_frame;
+      taken.in_lock <= in_frame && state == LOCKED;
       taken.is_known <= guided;
       taken.has_signal <= 1'b0;
       taken.position <= position;
-      taken.label <= label;
-      taken.symbol <= symbol;
     end
     if (valids[MEASURED]) begin
       taken.is_weak <= strength < weakest;
@@ -92,19 +97,22 @@ module dmf_squelch
     if (valids[JUDGED])
       muted <= (silence_ahead && (oldest.is_hollow || !is_full))
           || (muted && (silence_ahead || oldest.is_weak || !is_full));
+    if (valids[DECIDED]) verdict <= '{passes: passes, framed: frames, position: frames ? oldest.position : '0};
+    waiting <= {waiting[SENT-1:DECIDED+2], verdict};
     if (valids[SENT]) begin
-      symbol_i <= passes ? oldest.symbol.i : '0;
-      symbol_q <= passes ? oldest.symbol.q : '0;
-      symbol_label <= passes ? oldest.label : '0;
-      symbol_position <= frames ? oldest.position : '0;
-      symbol_locked <= passes;
-      symbol_framed <= frames;
+      symbol_i <= waiting[SENT].passes ? cancelled.i : '0;
+      symbol_q <= waiting[SENT].passes ? cancelled.q : '0;
+      symbol_label <= waiting[SENT].passes ? label : '0;
+      symbol_position <= waiting[SENT].position;
+      symbol_locked <= waiting[SENT].passes;
+      symbol_framed <= waiting[SENT].framed;
     end
 
     if (reset) begin
       valids <= '0;
       symbol_valid <= 1'b0;
       symbol_framed <= 1'b0;
+      verdict.framed <= 1'b0;
       mean <= '0;
       filled <= '0;
       is_full <= 1'b0;

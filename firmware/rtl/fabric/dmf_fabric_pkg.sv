@@ -4,6 +4,8 @@ package dmf_fabric_pkg;
 
   localparam int TAP_ENTRIES = LANES * ROWS + FEEDBACK_TAPS;
   localparam int TAP_INDEX_W = 9;
+  localparam int WEIGHTS_INDEX_W = 9;  // of the canceller's pairs of weights
+  localparam int PAIRED_WEIGHT_W = 12;
 
   typedef struct packed {
     logic [1:0] mode;
@@ -12,7 +14,7 @@ package dmf_fabric_pkg;
     logic [511:0] preamble;
   } settings_t;
 
-  typedef struct packed {logic restart, latch, clear, rearm;} actions_t;
+  typedef struct packed {logic restart, latch, clear, rearm, load;} actions_t;
 
   // The status echoes `serial`, which tells news from before a command from news from after it.
   typedef struct packed {
@@ -31,6 +33,10 @@ package dmf_fabric_pkg;
     logic [31:0] solver_error;
     logic [31:0] error_power;
     logic [15:0] clock_rate;
+    logic canceller_loaded;
+    logic canceller_active;
+    logic [31:0] error_before;
+    logic [31:0] error_after;
   } tracking_t;
 
   typedef struct packed {

@@ -25,7 +25,8 @@ module dmf_host_port
     // From the memories, one clock after the address in hwif_out.
     input logic [FEATURE_W-1:0] feature_value,
     input logic [    TAP_W-1:0] predicted_value,
-    input logic [  2*TAP_W-1:0] snapshot_pair
+    input logic [  2*TAP_W-1:0] snapshot_pair,
+    input logic [1:0][PAIRED_WEIGHT_W-1:0] weights_in_use
 );
   localparam int SILENCE_W = 6;  // a status comes every few clocks, so 63 without one mean a stopped clock
 
@@ -34,6 +35,8 @@ module dmf_host_port
   logic [SILENCE_W-1:0] silence;
   logic busy, restarting, clock_running;
   logic reading_features, reading_prediction, reading_taps, reading_q, writing_override;
+  logic reading_weights, writing_weights;
+  logic [31:0] weights_word;
   logic [TAP_W-1:0] snapshot_value;
   events_t events;
 
@@ -41,12 +44,14 @@ module dmf_host_port
           restart: hwif_out.command.restart.value || hwif_out.setup.mode.swmod,
           latch: hwif_out.command.latch.value,
           clear: hwif_out.command.clear.value,
-          rearm: hwif_out.driver.channel_enable.swmod
+          rearm: hwif_out.driver.channel_enable.swmod,
+          load: hwif_out.command.load_canceller.value
       };
   assign command_valid = pending != '0 && !reset;
   assign busy = pending != '0 || status.serial != serial || status.busy || log_busy;
   assign clock_running = silence != '1;
   assign snapshot_value = snapshot_pair[reading_q*TAP_W+:TAP_W];
+  assign weights_word = {16'(signed'(weights_in_use[1])), 16'(signed'(weights_in_use[0]))};
   assign events = status_valid ? status.events : '0;
 
   always_comb begin
@@ -71,12 +76,16 @@ module dmf_host_port
     reading_taps <= hwif_out.taps.req;
     reading_q <= hwif_out.taps.addr[2];
     writing_override <= hwif_out.override.req;
+    reading_weights <= hwif_out.canceller_in_use.req;
+    writing_weights <= hwif_out.canceller.req;
 
     if (reset) begin
       pending <= '{restart: 1'b1, default: 1'b0};
       restarting <= 1'b1;
       silence <= '1;
       {reading_features, reading_prediction, reading_taps, writing_override} <= '0;
+      reading_weights <= 1'b0;
+      writing_weights <= 1'b0;
     end
   end
 
@@ -96,6 +105,10 @@ module dmf_host_port
     hwif_in.status.clock_running.next = clock_running;
     hwif_in.status.tap_source.next = status.tracking.tap_source;
     hwif_in.status.flipped.next = status.tracking.flipped;
+    hwif_in.status.canceller_loaded.next = status.tracking.canceller_loaded;
+    hwif_in.status.canceller_active.next = status.tracking.canceller_active;
+    hwif_in.error_before.error_before.next = status.tracking.error_before;
+    hwif_in.error_after.error_after.next = status.tracking.error_after;
     hwif_in.solutions.solutions.next = status.tracking.solutions;
     hwif_in.solver_error.solver_error.next = status.tracking.solver_error;
     hwif_in.error_power.error_power.next = status.tracking.error_power;
@@ -120,5 +133,11 @@ module dmf_host_port
     hwif_in.prediction = '{rd_ack: reading_prediction, rd_data: 32'(signed'(predicted_value)), wr_ack: 1'b0};
     hwif_in.taps = '{rd_ack: reading_taps, rd_data: 32'(signed'(snapshot_value)), wr_ack: 1'b0};
     hwif_in.override = '{rd_ack: 1'b0, rd_data: '0, wr_ack: writing_override};
+    hwif_in.canceller = '{rd_ack: 1'b0, rd_data: '0, wr_ack: writing_weights};
+    hwif_in.canceller_in_use = '{
+            rd_ack: reading_weights,
+            rd_data: status.tracking.canceller_loaded ? weights_word : '0,
+            wr_ack: 1'b0
+        };
   end
 endmodule

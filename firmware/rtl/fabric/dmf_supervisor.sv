@@ -2,7 +2,8 @@
 //
 // A restart holds the receiver in reset for 1,025 clocks. That changes its settings, copies the override
 // into it and gives the predictor, on the other clock, time to follow. A latch sends the counts at once
-// and then copies out the taps in use, one on each clock. No command is taken until the last is done.
+// and then copies out the taps in use, one on each clock. A load gives the canceller new weights, after any
+// restart. No command is taken until the last is done.
 module dmf_supervisor
   import dmf_build_pkg::*;
   import dmf_formats_pkg::*;
@@ -25,6 +26,8 @@ module dmf_supervisor
     output logic [511:0] preamble,
     output logic         clear,
     output logic         rearm,
+    output logic         canceller_load,
+    input  logic         canceller_loading,
 
     input tracking_t tracking,
     input logic      adc_valid,
@@ -48,11 +51,11 @@ module dmf_supervisor
   logic [TAP_INDEX_W+1:0] step;
   logic [TAP_INDEX_W:0] arriving;  // the address that override_value is from
   logic [2:0] serial;
-  logic is_idle, sees, taking, restarts, copying, scan_due, was_locked, was_valid;
+  logic is_idle, sees, taking, restarts, copying, scan_due, load_due, loads, was_locked, was_valid;
   events_t events, unreported;
 
   // A command is seen on one clock and taken on the next, since taking it loads hundreds of registers.
-  assign is_idle = !core_reset && !scan_due && counts_ready && !taking;
+  assign is_idle = !core_reset && !scan_due && !loads && counts_ready && !taking;
   assign sees = command_valid && is_idle && !reset;
   assign command_ready = taking;
 
@@ -88,8 +91,15 @@ module dmf_supervisor
       preamble <= command.settings.own_preamble ? command.settings.preamble : PREAMBLES[command.settings.qam];
     end
     rearm <= taking && command.actions.rearm;
+    load_due <= taking ? command.actions.load : load_due && core_reset;
+    canceller_load <= load_due && !core_reset;
+    loads <= (taking && command.actions.load) || load_due || canceller_load || canceller_loading;
 
-    if (reset) {core_reset, step} <= {1'b1, $bits(step)'(0)};
+    if (reset) begin
+      core_reset <= 1'b1;
+      step <= '0;
+      load_due <= 1'b0;
+    end
   end
 
   always_ff @(posedge clk) begin

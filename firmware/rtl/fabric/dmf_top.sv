@@ -59,6 +59,10 @@ module dmf_top
   logic [2*TAP_W-1:0] tap_write_data, tap_read_data, snapshot_pair;
   logic tap_write, tap_hold;
 
+  logic [WEIGHTS_INDEX_W-1:0] offered_weights_index, taken_weights_index;
+  logic [2*PAIRED_WEIGHT_W-1:0] offered_weights, taken_weights, weights_in_use;
+  logic canceller_load, canceller_loading;
+
   logic [VALUE_WORD_W-1:0] features_tdata;
   logic [TAP_ROW_W-1:0] taps_tdata;
   logic [FEATURE_W-1:0] feature_value;
@@ -148,6 +152,24 @@ module dmf_top
       .read_address(hwif_out.taps.addr[11:3]),
       .read_data(snapshot_pair)
   );
+  dmf_dual_clock_ram #(2 * PAIRED_WEIGHT_W, WEIGHTS_INDEX_W) new_weights (
+      .write_clk(s_axi_aclk),
+      .write(hwif_out.canceller.req),
+      .write_address(hwif_out.canceller.addr[2+:WEIGHTS_INDEX_W]),
+      .write_data({hwif_out.canceller.wr_data[16+:PAIRED_WEIGHT_W], hwif_out.canceller.wr_data[0+:PAIRED_WEIGHT_W]}),
+      .read_clk(adc_clk),
+      .read_address(offered_weights_index),
+      .read_data(offered_weights)
+  );
+  dmf_dual_clock_ram #(2 * PAIRED_WEIGHT_W, WEIGHTS_INDEX_W) loaded_weights (
+      .write_clk(adc_clk),
+      .write(canceller_loading),
+      .write_address(taken_weights_index),
+      .write_data(taken_weights),
+      .read_clk(s_axi_aclk),
+      .read_address(hwif_out.canceller_in_use.addr[2+:WEIGHTS_INDEX_W]),
+      .read_data(weights_in_use)
+  );
 
   dmf_supervisor supervisor (
       .clk(adc_clk),
@@ -176,6 +198,10 @@ module dmf_top
       .solver_error(tracking.solver_error),
       .error_power(tracking.error_power),
       .clock_rate(tracking.clock_rate),
+      .canceller_loaded(tracking.canceller_loaded),
+      .canceller_active(tracking.canceller_active),
+      .error_before(tracking.error_before),
+      .error_after(tracking.error_after),
       .*
   );
   dmf_prbs_checker prbs_checker (

@@ -10,6 +10,7 @@ from dmf.dsp.arrays import FloatArray
 from dmf.link.config import LinkConfig
 from dmf.link.errors import DmfError
 from dmf.link.optics import IDEAL, Optics
+from dmf.network.canceller import Canceller
 from dmf.network.model import Model
 from dmf_host import daq3
 from dmf_host.virtual.analogue import LOOP_GAIN_DB, AnaloguePath
@@ -29,6 +30,7 @@ class VirtualBoard(ThreadingTCPServer):
 
     The converters run at the link's working rate, and `channel` is an impulse response at that rate.
     With a `model` the board has the core; without, it runs ADI's own bitstream.
+    The core loads `canceller` by itself after each restart at that canceller's QAM order.
     `context` replaces the board's own description with one that `iio_genxml` saved from a real board.
     """
 
@@ -49,6 +51,7 @@ class VirtualBoard(ThreadingTCPServer):
         port: int = 0,
         context: str | None = None,
         optics: Optics = IDEAL,
+        canceller: Canceller | None = None,
     ) -> None:
         self.fault = fault
         self.frozen = False
@@ -63,7 +66,9 @@ class VirtualBoard(ThreadingTCPServer):
         if model is not None:
             from dmf_host.virtual.core import VirtualCore
 
-            self._devices.append(VirtualCore(elements.pop(daq3.CORE_DEVICE), self._adc, link, model))
+            self._devices.append(
+                VirtualCore(elements.pop(daq3.CORE_DEVICE), self._adc, link, model, canceller)
+            )
         self._devices += map(Device, elements.values())
         try:
             super().__init__((HOST, port), Session)

@@ -17,15 +17,20 @@ from dmf.golden.prbs_checker import PrbsChecker
 from dmf.link.config import LinkConfig
 from dmf.link.frame import frame_symbols
 from dmf.link.pulse import modulate
+from dmf.network.canceller import Canceller
 from dmf.network.model import Model
 from dmf_host import daq3
+from dmf_host.canceller_words import from_words, to_words
 from dmf_host.register_field import WORD_BITS, build_values
 from dmf_host.register_map import FIELDS
 from dmf_host.virtual.converters import Adc
 from dmf_host.virtual.device import Buffer, Device
 
 STEP_SYMBOLS = BLOCK_SYMBOLS  # so a step makes one prediction at most
-_SHOWN = ("locked", "tap_source", "flipped", "solutions", "solver_error", "error_power", "clock_rate")
+_SHOWN = (
+    *("locked", "tap_source", "flipped", "solutions", "solver_error", "error_power", "clock_rate"),
+    *("canceller_loaded", "canceller_active", "error_before", "error_after"),
+)
 _WORD_MASK = (1 << WORD_BITS) - 1
 
 
@@ -47,11 +52,15 @@ class VirtualCore(Device):
 
     It runs STEP_SYMBOLS further whenever its status is read, and as far as it must to fill a buffer.
     It reads as busy until the golden model is compiled.
+
+    A `canceller` is loaded after each restart at its QAM order, as a script on a real board might do.
     """
 
-    def __init__(self, element: Element, adc: Adc, link: LinkConfig, model: Model) -> None:
+    def __init__(
+        self, element: Element, adc: Adc, link: LinkConfig, model: Model, canceller: Canceller | None = None
+    ) -> None:
         super().__init__(element)
-        self._adc, self._link, self._model = adc, link, model
+        self._adc, self._link, self._model, self._canceller = adc, link, model, canceller
         self._values = {name: [field.reset or 0] * field.count for name, field in FIELDS.items()}
         self._set(
             **build_values(replace(model, link=link)) | {"model_hash": build_values(model)["model_hash"]}
@@ -92,6 +101,8 @@ class VirtualCore(Device):
             self._periods.clear()
         if "restart" in pulses or address == FIELDS["mode"].address:
             self._restart()
+        if "load_canceller" in pulses:
+            self._load(from_words(self._values["canceller"]))
 
     def open(self, buffer: Buffer) -> None:
         super().open(buffer)
@@ -136,7 +147,15 @@ class VirtualCore(Device):
             settings = Settings.for_link(link, settings.mode, settings.override)
         self._core, self._checker = Core(link, self._model, settings), PrbsChecker(link)
         self._periods, self._predictions = PeriodCounter(), 0
+        self._values["canceller_in_use"] = [0] * FIELDS["canceller_in_use"].count
+        if self._canceller and not self._canceller.differences(link):
+            self._load(self._canceller.weights)
         self._set(**{name: getattr(self._core, name) for name in _SHOWN})
+
+    def _load(self, weights: IntArray) -> None:
+        self._core.canceller.load(weights)
+        self._values["canceller_in_use"] = to_words(weights)
+        self._set(canceller_loaded=True)
 
     def _step(self) -> IntArray:
         """Run on, and give the symbols that came out, of shape (symbols, 2)."""

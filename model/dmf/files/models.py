@@ -1,26 +1,23 @@
 """Model files: safetensors that hold a float network, its integer twin and the link that they are for."""
 
-import json
 import os
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-from safetensors import SafetensorError, safe_open
 
 from dmf.files.atomic import replacing
+from dmf.files.tensors import read_trained
 from dmf.golden.formats import FEATURE_COUNT, FEEDBACK_TAPS
 from dmf.golden.network import IntegerNetwork
 from dmf.link.config import LinkConfig
 from dmf.link.errors import DmfError
 from dmf.network.inference import Network
-from dmf.network.model import FORMAT_VERSION, METADATA_KEY, Model, checksum, serialise
+from dmf.network.model import Model, serialise
 
 KINDS = ("paper", "dmf")
-MAX_BYTES = 256 << 20
 PACKAGED = Path(__file__).parents[1] / "models"
-_ADVICE = "Give a file that `dmf train` wrote."
 
 
 def model_path(folder: str | os.PathLike[str], kind: str) -> Path:
@@ -61,39 +58,11 @@ def write_model(path: str | os.PathLike[str], model: Model) -> None:
 
 
 def read_model(path: str | os.PathLike[str]) -> Model:
-    tensors, metadata = _load(Path(path))
-    if METADATA_KEY not in metadata:
-        raise DmfError(f"{path} holds tensors, but they are not a dmf model. {_ADVICE}")
-    try:
-        description = json.loads(metadata[METADATA_KEY])
-        if description["format_version"] <= FORMAT_VERSION:
-            return _assemble(tensors, description)
-    except (AttributeError, KeyError, TypeError, ValueError, DmfError) as error:
-        raise DmfError(f"{path} is a damaged model: {str(error).rstrip('.')}. {_ADVICE}") from error
-    raise DmfError(
-        f"{path} has format version {description['format_version']}, and this dmf reads up to "
-        f"{FORMAT_VERSION}. Upgrade dmf, or train the model again."
-    )
-
-
-def _load(path: Path) -> tuple[dict[str, Any], dict[str, str]]:
-    if not path.is_file():
-        raise DmfError(f"{path} {'is not a file' if path.exists() else 'does not exist'}. {_ADVICE}")
-    size = path.stat().st_size
-    if not size:
-        raise DmfError(f"{path} is empty. {_ADVICE}")
-    if size > MAX_BYTES:
-        raise DmfError(f"{path} holds {size >> 20:,} MiB, and no model passes {MAX_BYTES >> 20}. {_ADVICE}")
-    try:
-        with safe_open(path, "np") as stored:
-            return {name: stored.get_tensor(name) for name in stored.keys()}, stored.metadata() or {}  # noqa: SIM118
-    except (SafetensorError, TypeError) as error:
-        raise DmfError(f"{path} is cut short, or is not a safetensors file ({error}). {_ADVICE}") from error
+    """What `dmf train` wrote for the paper's receiver or for dmf's."""
+    return read_trained(path, "model", _assemble)
 
 
 def _assemble(tensors: dict[str, Any], description: dict[str, Any]) -> Model:
-    if description["checksum"] != checksum(tensors):
-        raise ValueError("its weights do not match their checksum")
     kind, link, depth = description["kind"], LinkConfig.from_dict(description["link"]), description["layers"]
     if kind not in KINDS:
         raise ValueError(f"its kind is {kind!r}")

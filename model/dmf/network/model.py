@@ -53,12 +53,11 @@ def serialise(model: Model) -> bytes:
         tensors["float.basis"] = np.ascontiguousarray(network.basis, np.float32)
     codes, formats = model.integer.to_tensors() if model.integer else ({}, None)
     tensors |= {f"integer.{name}": values for name, values in codes.items()}
-    description = {
-        "format_version": FORMAT_VERSION,
-        "kind": model.kind,
-        "link": model.link.to_dict(),
-        "layers": len(network.weights),
-        "integer": formats,
-        "checksum": checksum(tensors),
-    }
+    return described(tensors, model.kind, model.link, layers=len(network.weights), integer=formats)
+
+
+def described(tensors: dict[str, Any], kind: str, link: LinkConfig, **more: Any) -> bytes:
+    """A safetensors file whose metadata say what the tensors are for."""
+    description = {"format_version": FORMAT_VERSION, "kind": kind, "link": link.to_dict(), **more}
+    description["checksum"] = checksum(tensors)
     return save(tensors, {METADATA_KEY: json.dumps(description, sort_keys=True)})

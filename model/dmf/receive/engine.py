@@ -8,6 +8,7 @@ import numpy as np
 from dmf.dsp.arrays import ComplexArray
 from dmf.link.config import LinkConfig
 from dmf.link.known import Known
+from dmf.network.canceller import Canceller
 from dmf.network.model import Model
 from dmf.receive.buffer import SampleBuffer, Waiting
 from dmf.receive.timeline import Timeline
@@ -30,6 +31,7 @@ class Options:
     searches: bool = True  # these two are for measuring what each stage adds
     cancels: bool = True
     user_receiver: "UserReceiver | None" = None
+    canceller: Canceller | None = None  # for the core
 
 
 @dataclass

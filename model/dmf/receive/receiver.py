@@ -18,6 +18,7 @@ from dmf.link.decoded import Decoded
 from dmf.link.errors import DmfError, NoFrameError
 from dmf.link.frame import frame_symbols
 from dmf.link.known import FEWEST_KNOWN, Known, scaled_known
+from dmf.network.canceller import Canceller
 from dmf.network.model import Model
 from dmf.receive.batch import UserReceiver
 from dmf.receive.engine import DEFAULT_FEEDBACK_TAPS, Engine, Options
@@ -42,7 +43,8 @@ class Receiver:
     `model` defaults to the packaged one. `fixed` runs the integer golden model of the hardware. `blind`
     keeps the network's taps, adjusting only timing and gain. The receiver learns from the first
     `train_symbols` known symbols (by default, the link's preamble), and those are never scored.
-    `feedback_taps` is 6 by default, as in the hardware.
+    `feedback_taps` is 6 by default, as in the hardware. `canceller` loads the core's canceller, and so
+    goes with `fixed`.
     """
 
     def __init__(
@@ -54,6 +56,7 @@ class Receiver:
         blind: bool = False,
         train_symbols: int | None = None,
         feedback_taps: int | None = None,
+        canceller: Canceller | str | os.PathLike[str] | None = None,
     ) -> None:
         self.kind, user_receiver = _named(kind)
         self.link, self.fixed, self.blind, self.train_symbols = (
@@ -74,6 +77,7 @@ class Receiver:
                 taps,
                 bool(self.link.bands),
                 user_receiver=user_receiver,
+                canceller=None if canceller is None else self._canceller_for(band, canceller),
             )
             for band in self.link.split()
         ]
@@ -219,10 +223,20 @@ class Receiver:
     def _model_for(self, link: LinkConfig, model: Model | str | os.PathLike[str] | None) -> Model | None:
         if not self._kind.network:
             return None
-        may_do_without = self._kind.network == "helps" and model is None and not (self.fixed or self.blind)
+        may_do_without = self._kind.network == "helps" and model is None and not self.blind
         if may_do_without and (self.link.bands or not packaged_model(self.kind).fits(link)):
             return None
         return model_for(link, self.kind, model)
+
+    def _canceller_for(self, link: LinkConfig, source: Canceller | str | os.PathLike[str]) -> Canceller:
+        from dmf.files.cancellers import canceller_for
+
+        if not self.fixed or self.kind != "dmf":
+            raise DmfError(
+                "a canceller is for the core: give --fixed, with the default receiver. "
+                "In floating point, that receiver cancels distortion with no training."
+            )
+        return canceller_for(link, source)
 
     def _check_band(self, band: int) -> None:
         if not isinstance(band, Integral) or not 0 <= band < len(self.link.split()):

@@ -21,6 +21,7 @@ from dmf.measure import quality, scoreboard
 from dmf.measure.confidence import ber_bounds, evm_bounds
 from dmf.measure.framing import Framing
 from dmf.measure.score import Score, overall_ber
+from dmf.network.canceller import KIND, Canceller
 from dmf.network.model import Model
 from dmf.receive.engine import DEFAULT_FEEDBACK_TAPS
 from dmf.receive.intake import head_samples
@@ -44,6 +45,7 @@ RESULTS = (
     *("ber_in_lock", "lost_share", "payload_symbols", "idle_symbols", "signal_ends_early"),
     *("gmi", "ngmi", "distortion_dbc"),
 )
+CORE_FORM = "dmf-fixed"
 _ORACLE_FRAMES = 2.1  # of a capture, which are sure to hold one whole
 _FEWEST_ORACLE_SYMBOLS_PER_TAP = 10
 
@@ -57,17 +59,21 @@ class Scorer:
     train_symbols: int | None = None
     fec: Fec = field(default_factory=Fec)
     feedback_taps: int | None = None  # for those that can have any number
+    canceller: Canceller | None = None  # for dmf-fixed
 
     def __post_init__(self) -> None:
         for name in self.receivers:
             if name not in (*FORMS, *ORACLES) and not names_code(name):
                 raise unknown_receiver(name, (*FORMS, *ORACLES))
+        if self.canceller and CORE_FORM not in self.receivers:
+            raise DmfError(f"a canceller is for the core: list {CORE_FORM} among the receivers.")
 
     def receiver(self, name: str, link: LinkConfig) -> Receiver:
         kind, _, form = name.partition("-")
         taps = self.feedback_taps if KINDS.get(kind, USERS_OWN).has_feedback and not form else None
+        model, canceller = self.models.get(kind), self.canceller if name == CORE_FORM else None
         return Receiver(
-            link, kind, self.models.get(kind), form == "fixed", form == "blind", self.train_symbols, taps
+            link, kind, model, form == "fixed", form == "blind", self.train_symbols, taps, canceller
         )
 
     def check(self, link: LinkConfig) -> None:
@@ -80,7 +86,8 @@ class Scorer:
         modules = [inspect.getmodule(load_user_receiver(name)) for name in self.receivers if names_code(name)]
         files = [Path(file) for module in modules if (file := getattr(module, "__file__", None))]
         sources = [hashlib.sha256(file.read_bytes()).hexdigest() for file in files]
-        models = {kind: model.digest for kind, model in self.models.items()}
+        trained = self.models | ({KIND: self.canceller} if self.canceller else {})
+        models = {kind: each.digest for kind, each in trained.items()}
         return self.receivers, sources, models, self.train_symbols, self.fec, self.feedback_taps
 
     def rows(

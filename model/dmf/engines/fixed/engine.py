@@ -30,16 +30,18 @@ _STRETCH_SAMPLES = (
     8192  # the loudest of which sets the scaling, so that a burst in a long quiet does not clip
 )
 _CLIPPED_SHARE = 0.01  # of a piece's samples: more than a spike or the signal's own peaks account for
+_USUAL_SHARE = 0.5  # of the symbols: a canceller that suits the link corrects far more
 
 
 def run(
     options: Options,
     job: Job,
-    make_core: Callable[[LinkConfig, Model, Settings], Core] = Core,
+    make_core: Callable[[LinkConfig, Model | None, Settings], Core] = Core,
 ) -> Waiting[None]:
     link, known, buffer, status = job.link, job.known, job.buffer, job.status
-    assert options.model is not None
     core = make_core(link, options.model, Settings(link.qam, preamble_levels(known.preamble, link.qam)))
+    if options.canceller:
+        core.canceller.load(options.canceller.weights)
     head = _HEAD_SYMBOLS * link.samples_per_symbol
     yield from buffer.wait_for(head + 1)
     converter = _Converter(buffer.view(0, min(buffer.length, head), 0))
@@ -71,6 +73,10 @@ def run(
         )
     framer.finish()
     status.note(*Convention(flipped=core.flipped).notes())
+    if options.model is None:
+        status.note("No model fits this link, so the solver started from the CMF, with no prediction.")
+    if options.canceller:
+        status.note(_canceller_note(core))
     if converter.clipped:
         status.note("The level rose so far that the core's input clipped.")
 
@@ -101,6 +107,12 @@ def _flush(link: LinkConfig, core: Core, length: int) -> Any:
     symbols = core.push(np.zeros(LANES * core.size.latency_words + 2 * d.UPDATE_SYMBOLS * step, np.int16))
     beyond = (core.next_sample + link.tap_count - length - step // 2) // step
     return symbols[: len(symbols) - beyond]
+
+
+def _canceller_note(core: Core) -> str:
+    share = core.canceller["corrected"] / max(core.canceller["judged"], 1)
+    advice = " It was bypassed where it did not help: train it on this link." * (share < _USUAL_SHARE)
+    return f"The canceller corrected {share:.0%} of the symbols.{advice}"
 
 
 def _describe(link: LinkConfig, core: Core, status: Status) -> None:

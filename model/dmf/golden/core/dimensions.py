@@ -66,6 +66,18 @@ QUIET_SYMBOLS = 8  # weak ones in a row, which show that a silence has begun
 LOOK_AHEAD_SYMBOLS = 16  # for which the output waits: those, and the last symbols dying away before them
 HOLLOW_64_QAM_SYMBOL = 1 << LEVEL_SHIFT  # half of an inner point's |I| + |Q|; it doubles for each lower order
 
+CANCELLER_LAGS = 8  # decisions that the canceller reads. With six, the EVM is about 3% higher.
+CANCELLER_LEAD = 3  # those of them that follow the symbol that it corrects
+OUTPUT_ROW, BIAS_ROW, CANCELLER_ROWS = range(CANCELLER_LAGS, CANCELLER_LAGS + 3)  # of its weights
+CANCELLER_WEIGHT_W = 12
+GROUP_UNITS = 8  # hidden units that it works out in each clock
+MOST_UNITS = 32  # with two banks, their tables then fill one block RAM for each lag
+TABLE_W = 9  # of an entry: a block RAM can write nine bits of a word alone
+TABLE_SHIFT = 6  # from a weight times a level to an entry
+CORRECTION_SHIFT = 8  # from a weight times a unit to the slicer's codes
+JUDGING_SHIFT = 8  # log2 of the symbols in its mean errors, which puts them on the scale of a window's
+TRIAL_SYMBOLS = 32  # on which new weights are judged before they may act: fewer than a preamble
+
 SCORED_SYMBOLS = 42  # the preamble's last, on which the guard scores taps
 SCORE_W = 9  # of the stored samples, and of the taps that filter them
 COARSE_SHIFT = TAP.width - 1 - SCORE_W  # from a tap's code to that width
@@ -146,6 +158,7 @@ class Dimensions(NamedTuple):
     delay_words: int  # from the converter to the FIR: long enough to solve on a preamble
     feature_words: int
     rescore_lead: int  # clocks before a prediction is due at which the taps in use are scored
+    canceller_units: int  # as many as fit between two symbols, one of which may come a clock early
 
     @property
     def latency_words(self) -> int:
@@ -233,4 +246,5 @@ def dimensions(link: LinkConfig) -> Dimensions:
         delay_words=detection + (solve_blocks + 1) * block + lead * words,
         feature_words=geometry.block_words,
         rescore_lead=(job_blocks + 1) * (block + 1) + 8,
+        canceller_units=min(GROUP_UNITS * (words - 1), MOST_UNITS),
     )

@@ -13,7 +13,7 @@ from dmf.golden.core.controller import Controller
 from dmf.golden.core.detector import Detection, Detector
 from dmf.golden.core.settings import CLOCK_RATE_FRACTION, Mode, Settings, Source
 from dmf.golden.core.squelch import Squelch
-from dmf.golden.core.state import LOCKED
+from dmf.golden.core.state import LOCKED, SLICED
 from dmf.golden.core.tracker import Tracker
 from dmf.golden.features import block_features
 from dmf.golden.formats import FEATURE_COUNT, LANES
@@ -27,10 +27,13 @@ _PIECE_SAMPLES = 1 << 18
 
 
 class Core:
-    """A core just out of reset. Its symbols do not depend on how the codes are cut into chunks."""
+    """A core just out of reset. Its symbols do not depend on how the codes are cut into chunks.
 
-    def __init__(self, link: LinkConfig, model: "Model", settings: Settings) -> None:
-        self._link, self._network = link, required(model.integer, link)
+    With no `model` it makes no prediction, so every solve starts from the CMF.
+    """
+
+    def __init__(self, link: LinkConfig, model: "Model | None", settings: Settings) -> None:
+        self._link, self._network = link, model and required(model.integer, link)
         self.settings, self.size = settings, d.dimensions(link)
         self._detector = Detector(link, self.size, settings.preamble)
         self._tracker = Tracker(
@@ -38,6 +41,7 @@ class Core:
         )
         self._controller = Controller(link, self.size, settings, self._tracker)
         self._squelch = Squelch(settings.qam_code)
+        self.canceller = self._tracker.canceller
         self._clock = 0
         self._odd_samples: IntArray = np.zeros(0, np.int16)
         self._recent: IntArray = np.zeros(2 * d.PREAMBLE_SYMBOLS * link.samples_per_symbol, np.int16)
@@ -81,7 +85,24 @@ class Core:
 
     @property
     def error_power(self) -> int:
-        return self._tracker["error_power"]
+        """Of the output, over a window."""
+        return self._tracker["output_error"]
+
+    @property
+    def error_before(self) -> int:
+        return self.canceller["error_before"]
+
+    @property
+    def error_after(self) -> int:
+        return self.canceller["error_after"]
+
+    @property
+    def canceller_loaded(self) -> bool:
+        return self.canceller.weights is not None
+
+    @property
+    def canceller_active(self) -> bool:
+        return bool(self.canceller["active"])
 
     @property
     def clock_rate(self) -> int:
@@ -104,17 +125,22 @@ class Core:
 
     def push(self, codes: IntArray) -> Any:
         """Take the next codes. Gives a `state.SYMBOL` for each period, `size.latency_words` behind them."""
+        return self._squelch.push(self.sliced(codes))
+
+    def sliced(self, codes: IntArray) -> Any:
+        """In place of `push`: a `state.SLICED` for each period, in lock or not. No board gives these."""
         codes = np.concatenate([self._odd_samples, codes.astype(np.int16, copy=False)])
         whole = len(codes) - len(codes) % LANES
         self._odd_samples = codes[whole:].copy()
-        pieces = []
+        pieces = [np.zeros(0, SLICED)]
         for at in range(0, whole, _PIECE_SAMPLES):
             piece = codes[at : min(at + _PIECE_SAMPLES, whole)]
-            self._predict(piece)
+            if self._network:
+                self._predict(piece)
             self._listen(piece)
             self._clock += len(piece) // LANES
             pieces += self._catch_up()
-        return self._squelch.push(pieces)
+        return np.concatenate(pieces, dtype=SLICED)
 
     def _predict(self, codes: IntArray) -> None:
         period, full, clock = len(self._feature_block), LANES * self.size.feature_words, self._clock
@@ -132,6 +158,7 @@ class Core:
                 self._predictions.append((clock + d.PREDICTION_DEADLINE, partial(self._taps, self._features)))
 
     def _taps(self, features: Callable[[], IntArray]) -> IntArray:
+        assert self._network
         return self._network.candidate(features())
 
     def _listen(self, codes: IntArray) -> None:

@@ -43,8 +43,7 @@ def slice_block(size: d.Dimensions, slicer: Any, block: Any, filtered: IntArray,
         forward_i, forward_q = saturate(filtered[k, 0], d.SOFT_W), saturate(filtered[k, 1], d.SOFT_W)
         i = saturate(forward_i - (tail[0, 0] >> _TAIL_SHIFT), d.SOFT_W)
         q = saturate(forward_q - (tail[0, 1] >> _TAIL_SHIFT), d.SOFT_W)
-        level_i, label_i = decide(i, slicer.qam_code)
-        level_q, label_q = decide(q, slicer.qam_code)
+        level_i, level_q = decide(i, slicer.qam_code)[0], decide(q, slicer.qam_code)[0]
         guided = (k > 0 or block.position < 0) and _is_guided(size, slicer)
         if guided:
             level_i, level_q = slicer.preamble[slicer.position, 0], slicer.preamble[slicer.position, 1]
@@ -70,7 +69,7 @@ def slice_block(size: d.Dimensions, slicer: Any, block: Any, filtered: IntArray,
         strength = abs(forward_i) + abs(forward_q)
         slicer.strength += strength
         symbol = out[k]
-        symbol.i, symbol.q, symbol.label = i, q, label_i << slicer.qam_code + 1 | label_q
+        symbol.i, symbol.q = i, q
         symbol.in_frame = block.state != SEARCHING and (guided or not slicer.fresh)
         symbol.in_lock = symbol.in_frame and block.state == LOCKED
         symbol.guided, symbol.position, symbol.strength = guided, slicer.position, strength

@@ -22,9 +22,9 @@ class Squelch:
         self._held = np.zeros(d.LOOK_AHEAD_SYMBOLS, SLICED)
         self._state = np.zeros(4, np.int64)
 
-    def push(self, pieces: list[Any]) -> Any:
-        """Take arrays of `SLICED`, and give as many `SYMBOL`s, `LOOK_AHEAD_SYMBOLS` behind them."""
-        sliced = np.concatenate([self._held, *pieces], dtype=SLICED)
+    def push(self, sliced: Any) -> Any:
+        """Take an array of `SLICED`, and give as many `SYMBOL`s, `LOOK_AHEAD_SYMBOLS` behind them."""
+        sliced = np.concatenate([self._held, sliced], dtype=SLICED)
         out = np.zeros(len(sliced) - len(self._held), SYMBOL)
         _pass_on(self._state, self._qam_code, sliced, out)
         self._held = sliced[len(out) :].copy()
@@ -53,5 +53,6 @@ def _pass_on(state: Any, qam_code: int, sliced: Any, out: Any) -> None:
         framed |= oldest.in_frame
         symbol.framed, symbol.position = framed, framed * oldest.position
         if oldest.in_lock and (oldest.guided or has_signal):
-            symbol.i, symbol.q, symbol.label, symbol.locked = oldest.i, oldest.q, oldest.label, True
+            symbol.i, symbol.q = newest.output_i, newest.output_q
+            symbol.label, symbol.locked = newest.output_label, True
     state[_MEAN], state[_QUIET], state[_MUTED], state[_FRAMED] = mean, quiet, muted, framed

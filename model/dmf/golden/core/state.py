@@ -24,10 +24,11 @@ SYMBOL = np.dtype(
 )
 
 # A symbol before the squelch. `strength` is |I| + |Q| at the FIR, and a `guided` symbol was known beforehand.
+# The `output_` fields are the canceller's, and belong to the symbol LOOK_AHEAD_SYMBOLS earlier.
 SLICED = np.dtype(
     [
-        *[(name, "i2") for name in ("i", "q")],
-        ("label", "u1"),
+        *[(name, "i2") for name in ("i", "q", "output_i", "output_q")],
+        ("output_label", "u1"),
         *[(name, "?") for name in ("in_frame", "in_lock", "guided")],
         *[(name, "i4") for name in ("position", "strength")],
     ],
@@ -56,11 +57,33 @@ SLICER = np.dtype(
     ]
 )
 
+CANCELLER = np.dtype(
+    [
+        *[(name, "i8") for name in ("qam_code", "symbols", "due", "bank", "loaded")],
+        *[(name, "i8") for name in ("error_before", "error_after", "trial", "active")],
+        *[(name, "i8") for name in ("running_power", "block_power", "block_active")],  # of the output
+        *[(name, "i8") for name in ("judged", "corrected")],  # symbols, which only software counts
+        ("window", "i8", (d.CANCELLER_LAGS, 2)),
+        ("waiting", "i8", (d.LOOK_AHEAD_SYMBOLS, 3)),  # I, Q, and whether the symbol is in a frame
+        ("corrections", "i8", (d.LOOK_AHEAD_SYMBOLS, 3)),  # I, Q, and whether the weights are new
+        ("sums", "i2", d.MOST_UNITS),
+    ]
+)
+
+CANCELLER_BANK = np.dtype(
+    [
+        ("tables", "i2", (d.CANCELLER_LAGS, 8, 8, d.MOST_UNITS)),
+        ("biases", "i2", d.MOST_UNITS),
+        ("outputs", "i2", (2, d.MOST_UNITS)),
+    ]
+)
+
 TRACKER = np.dtype(
     [
         *[(name, "i8") for name in ("bank", "scaled_until", "gain", "fraction", "rate")],
         *[(name, "i8") for name in ("state", "settling", "blocks", "power", "error_power", "age", "losses")],
         *[(name, "i8") for name in ("refines", "judged", "adapts", "step", "flipped", "recent_error")],
+        *[(name, "i8") for name in ("output_power", "output_error")],  # as `power` and `error_power`
         # What the controller asks of the next plan.
         *[(name, "i8") for name in ("action", "new_gain", "new_locks", "new_flipped")],
         *[(name, "i8") for name in ("new_rate", "new_fraction", "new_jump", "new_position")],

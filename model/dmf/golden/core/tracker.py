@@ -1,4 +1,4 @@
-"""The datapath, a block at a time: gain, FIR, slicer, and each block's plan for the next but one."""
+"""The datapath, a block at a time: gain, FIR, slicer, canceller, and a plan for the next block but one."""
 
 from typing import Any
 
@@ -7,6 +7,7 @@ import numpy as np
 
 from dmf.dsp.arrays import IntArray
 from dmf.golden.core import dimensions as d
+from dmf.golden.core.canceller import CancellerBlock, cancel
 from dmf.golden.core.slicer import slice_block
 from dmf.golden.core.squelch import weakest_symbol
 from dmf.golden.core.state import (
@@ -33,7 +34,8 @@ class Tracker:
         self._size = size
         self._stride = LANES * size.symbol_words
         count = size.span_symbols * self._stride
-        self._records = np.zeros(1, TRACKER), np.zeros(1, SLICER), np.zeros(2, BLOCK)
+        self.canceller = CancellerBlock(size, qam_code)
+        self._records = np.zeros(1, TRACKER), np.zeros(1, SLICER), np.zeros(2, BLOCK), self.canceller.records
         self._state, self._slicer, self._blocks = self._records[0][0], self._records[1][0], self._records[2]
         self._master, self._offered = (
             np.zeros((2, count), np.int32),
@@ -124,13 +126,15 @@ def _run(
             for k in range(d.UPDATE_SYMBOLS):
                 start = block.base + k * stride + min(max(block.jump, -k - 1), k + 1)
                 filtered[k, 0], filtered[k, 1] = filter_symbol(samples, start - origin, bank[0], bank[1])
-        slice_block(size, slicer, block, filtered, out[plans * d.UPDATE_SYMBOLS :])
+        sliced = out[plans * d.UPDATE_SYMBOLS : (plans + 1) * d.UPDATE_SYMBOLS]
+        slice_block(size, slicer, block, filtered, sliced)
+        cancel(records[3], sliced)
         if state.adapts:
             refine(master, samples[block.base + block.jump - origin :], slicer.signs, state.step, stride)
             _refine_feedback(state, slicer)
 
         block.base = other.base + other.jump + d.UPDATE_SYMBOLS * stride
-        _plan(size, state, slicer, block, master, offered)
+        _plan(size, state, slicer, records[3][0][0], block, master, offered)
         interpolate(master, state.fraction >> d.TIMING_FRACTION - d.BLEND_W, bank)
         state.bank ^= 1
         plans += 1
@@ -153,7 +157,13 @@ def _refine_feedback(state: Any, slicer: Any) -> None:
 
 @numba.njit(cache=True, nogil=True)
 def _plan(
-    size: d.Dimensions, state: Any, slicer: Any, block: Any, master: IntArray, offered: IntArray
+    size: d.Dimensions,
+    state: Any,
+    slicer: Any,
+    canceller: Any,
+    block: Any,
+    master: IntArray,
+    offered: IntArray,
 ) -> None:
     strong = slicer.strength >= d.UPDATE_SYMBOLS * weakest_symbol(slicer.qam_code)
     counts = state.state != SEARCHING and not state.settling
@@ -166,7 +176,9 @@ def _plan(
     state.settling = max(state.settling - 1, 0)
     block_error = slicer.power if strong else d.WEAK_POWER
     if counts:
-        _judge(state, slicer, block_error)
+        # The canceller's last whole block is the one before the slicer's.
+        output_error = canceller.block_power if strong and canceller.block_active else block_error
+        _judge(state, slicer, block_error, output_error)
     state.recent_error = max(state.error_power, block_error << d.BLOCK_ERROR_SHIFT)
     if state.action == MOVE:
         block.position, block.guides = state.new_position, False
@@ -187,14 +199,16 @@ def _plan(
 
 
 @numba.njit(cache=True, nogil=True)
-def _judge(state: Any, slicer: Any, block_error: int) -> None:
-    """Lock is won and lost on a window's error. Without a signal, feedback alone could keep that small."""
+def _judge(state: Any, slicer: Any, block_error: int, output_error: int) -> None:
+    """Lock is won and lost on the output's error. Without a signal, feedback alone could keep that small."""
     state.power += block_error
+    state.output_power += output_error
     state.blocks += 1
     if state.blocks < d.WINDOW_BLOCKS:
         return
     state.error_power, state.power, state.blocks, state.judged = state.power, 0, 0, True
-    relative = state.error_power >> 2 * (2 - slicer.qam_code)
+    state.output_error, state.output_power = state.output_power, 0
+    relative = state.output_error >> 2 * (2 - slicer.qam_code)
     age = min(state.age + 1, d.OLD_AGE)
     if state.state == LOCKED:
         if relative >= d.UNLOCK_POWER:
@@ -218,6 +232,7 @@ def _adopt(state: Any, block: Any, master: IntArray, offered: IntArray) -> None:
     state.gain, state.flipped = state.new_gain, state.new_flipped
     state.age = d.MATURE_AGE if state.new_locks else 0
     state.settling, state.power, state.blocks, state.judged = d.SETTLE_BLOCKS, 0, 0, False
+    state.output_power = 0
     if state.action == ANCHOR:
         block.jump, state.fraction = divmod(state.new_fraction, 1 << d.TIMING_FRACTION)
         block.position, block.guides = state.new_position, True

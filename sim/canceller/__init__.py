@@ -1,0 +1,1 @@
+"""The canceller alone, against its golden model."""
