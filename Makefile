@@ -3,6 +3,7 @@
 #           RTL=vitis        the Verilog that Vitis writes, for `make sim`
 #           CAPTURE=file     for `make play`, with the options of `dmf receive` in ARGS
 #           MODULE=name      one module of the RTL, for `make timing`
+#           STRATEGY=name    Vivado's implementation strategy, for `make bitstream`
 
 PYTHON ?= python3
 BUILD ?= build
@@ -57,7 +58,12 @@ $(MODELS)/.ready: $(VENV) $(BUILD)/link.toml $(call sources,$(addprefix model/dm
 	$(DMF) train $(WITH_LINK) --out $(MODELS)
 	@touch $@
 
-$(BUILD)/hls/.ready: $(MODELS)/.ready $(call sources,hls)
+# Which Vitis is on PATH, if any. When that changes, the kernels are built and the models are left alone.
+$(BUILD)/vitis.path: FORCE
+	@mkdir -p $(@D)
+	@found=$$(command -v vitis-run); echo "$$found" | cmp -s - $@ || echo "$$found" > $@
+
+$(BUILD)/hls/.ready: $(MODELS)/.ready $(BUILD)/vitis.path $(call sources,hls)
 	$(DMF) hls --models $(MODELS) --out $(@D)
 	@touch $@
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from dmf.golden.geometry import MAX_FIR_MULTIPLIERS
 from dmf.link.errors import DmfError
+from dmf_hls import zcu102
 from dmf_hls.catalogue import CORE_KERNELS, FIR
 from dmf_hls.counts import Counts, read_counts
 from firmware import command, sources
@@ -14,7 +15,6 @@ from firmware.netlist import Netlist, synthesise
 MAX_DEPTH = 6
 MAX_MULTIPLIERS = 320
 MAX_BLOCK_RAMS = 80
-_XCZU9EG = (274_080, 548_160, 2520, 912)  # LUTs, flip-flops, multipliers, block RAMs
 _PATHS_SHOWN = 10
 
 
@@ -32,7 +32,7 @@ def report(netlist: Netlist, kernels: Mapping[str, Counts]) -> str:
         rows += [
             ("In all", "", "", multipliers, f"{block_rams:g}"),
             ("Budget", "", "", MAX_MULTIPLIERS, MAX_BLOCK_RAMS),
-            ("XCZU9EG", *_XCZU9EG),
+            (zcu102.DEVICE, *zcu102.RESOURCES),
         ]
     lines = [f"{name:24}" + "".join(f"{cell:>13}" for cell in cells) for name, *cells in rows]
     if kernels:

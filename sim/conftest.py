@@ -1,7 +1,7 @@
 import pytest
 
 from dmf.link.errors import DmfError
-from dmf_hls.catalogue import KERNELS
+from dmf_hls.catalogue import CORE_KERNELS
 from sim.design import design
 from sim.runner import BINDING_NAMES, chosen_rtl
 
@@ -10,8 +10,8 @@ def pytest_configure():
     """One clear error, and not one from each bench, when the chosen kernels are not there."""
     try:
         if chosen_rtl() == "vitis":
-            for name in KERNELS:
-                design().vitis_verilog(name)
+            for kernel in CORE_KERNELS:
+                design().vitis_verilog(kernel.name)
     except DmfError as error:
         raise pytest.UsageError(str(error)) from None
 

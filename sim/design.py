@@ -56,7 +56,7 @@ class Design(flow.Design):
         if not self.projects or not (folder / f"{name}.v").is_file():
             raise DmfError(
                 f"RTL=vitis needs the Verilog that Vitis writes, {folder / name}.v. "
-                f"With {vitis.PROGRAM} on PATH, delete build/hls and run `make sim RTL=vitis`."
+                f"With {vitis.PROGRAM} on PATH, run `make sim RTL=vitis`."
             )
         return sorted(path for path in folder.iterdir() if path.is_file())
 

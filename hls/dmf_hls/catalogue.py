@@ -6,8 +6,8 @@ from pathlib import Path
 from dmf.golden.formats import FEATURE_COUNT, FIR_IN, FIR_OUT, SAMPLE_WORD, TAP_ROW, VALUE_WORD, Layout
 from dmf.golden.geometry import NETWORK_CLOCK_HZ, Geometry
 from dmf.link.config import LinkConfig
+from dmf_hls.zcu102 import ADC_PERIOD_NS, runs_on_daq3
 
-PART = "xczu9eg-ffvb1156-2-e"
 SOURCES = Path(__file__).parent / "kernels"
 
 
@@ -24,6 +24,12 @@ class Kernel:
 
     def clock_hz(self, link: LinkConfig) -> float:
         return NETWORK_CLOCK_HZ if self.model_kind else Geometry(link).clock_hz
+
+    def period_ns(self, link: LinkConfig) -> float:
+        """What Vitis aims at. On the DAQ3, that is the period which Vivado will hold the kernel to."""
+        if runs_on_daq3(link) and not self.model_kind:
+            return ADC_PERIOD_NS
+        return round(1e9 / self.clock_hz(link), 3)
 
     def words_per_call(self, link: LinkConfig) -> int:
         if self.model_kind:

@@ -11,7 +11,7 @@ from dmf.golden.formats import FEATURE_COUNT, Format
 from dmf.golden.geometry import NETWORK_CLOCK_HZ
 from dmf.golden.network import IntegerNetwork
 from dmf.link.errors import DmfError
-from dmf_hls.catalogue import PART
+from dmf_hls.zcu102 import PART
 
 
 def layer_multipliers(network: IntegerNetwork, budget: int) -> tuple[int, ...]:

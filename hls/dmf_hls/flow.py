@@ -1,6 +1,5 @@
 """From trained models to Vitis projects, their C simulations and, where Vitis is installed, IP."""
 
-import shutil
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
@@ -8,16 +7,16 @@ from pathlib import Path
 
 from dmf.files.atomic import write_text
 from dmf.files.models import KINDS, model_for, model_path, packaged_model, read_model
-from dmf.golden.core.dimensions import PREDICTION_DEADLINE
-from dmf.golden.geometry import Geometry, check_link
+from dmf.golden.geometry import check_link
 from dmf.golden.network import IntegerNetwork, required
 from dmf.link.config import LinkConfig
 from dmf.link.errors import DmfError
 from dmf.network.model import Model
 from dmf_hls import constants, csim, vitis
-from dmf_hls.catalogue import CORE_KERNELS, KERNELS, PREDICTOR, Kernel
-from dmf_hls.counts import Counts, count, write_counts
+from dmf_hls.catalogue import CORE_KERNELS, FEATURES, KERNELS, PAPER_NETWORK, PREDICTOR, Kernel
+from dmf_hls.counts import Counts, count, read_counts, write_counts
 from dmf_hls.project import write_project
+from dmf_hls.review import late_prediction, review
 
 PACKAGE = "dmf_formats_pkg.sv"
 _RAM_PORTS = 2
@@ -67,21 +66,13 @@ def build(design: Design, out: Path, say: Callable[[str], None], flags: Sequence
         )
     latency_us = sum(counts[kernel.name].latency_us for kernel in CORE_KERNELS)
     say(f"At the designed intervals, the core's kernels add {latency_us:.1f} microseconds after a block.")
-    check_deadline(latency_us, design.link)
+    latencies = (counts[kernel.name].latency_clocks for kernel in (FEATURES, PREDICTOR))
+    if late := late_prediction(design.link, *latencies):
+        raise DmfError(late)
     if vitis.is_installed():
         synthesise(design.link, out, say)
     else:
         say(f"Vitis is not installed (no {vitis.PROGRAM} on PATH): nothing was synthesised or exported.")
-
-
-def check_deadline(latency_us: float, link: LinkConfig) -> None:
-    """The core takes a prediction at a fixed clock after its block, and flags one that is late."""
-    deadline_us = 1e6 * PREDICTION_DEADLINE / Geometry(link).clock_hz
-    if latency_us > deadline_us:
-        raise DmfError(
-            f"{PREDICTOR.name} would give its taps {latency_us:.1f} microseconds after a block, and the core "
-            f"waits {deadline_us:.1f}. Train a network with fewer weights or basis vectors."
-        )
 
 
 def _simulate(design: Design, kernel: Kernel, folder: Path, flags: Sequence[str]) -> Counts:
@@ -96,23 +87,38 @@ def _simulate(design: Design, kernel: Kernel, folder: Path, flags: Sequence[str]
 
 
 def synthesise(link: LinkConfig, out: Path, say: Callable[[str], None]) -> None:
-    """A kernel that fails does not stop the others, so that one long run gives every figure.
+    """Each of the core's kernels has its turn even if another fails, so one long run gives every figure.
 
-    It leaves no IP, so that no bitstream is built from it, but its reports stay.
+    The paper's network is in no bitstream. It waits until the others pass, and its failure is a warning.
     """
-    failures = []
-    for name, kernel in KERNELS.items():
-        say(f"Synthesising {name}; the log is {out / name / vitis.LOG}.")
-        try:
-            result = vitis.synthesise(out / name, kernel)
-            say(f"  Vitis estimates: {result.summary()}.")
-            vitis.check(result, kernel, link)
-            say(f"  IP: {out / name / vitis.IP}")
-        except DmfError as error:
-            failures.append(str(error))
-            shutil.rmtree(out / name / vitis.IP, ignore_errors=True)
-    if failures:
-        raise DmfError("\n".join(failures))
+    faults = [fault for kernel in CORE_KERNELS for fault in _synthesise_one(kernel, link, out, say)]
+    if faults:
+        raise DmfError("\n".join(faults))
+    for fault in _synthesise_one(PAPER_NETWORK, link, out, say):
+        say(f"  Warning: {fault} No bitstream needs this kernel.")
+
+
+def _synthesise_one(kernel: Kernel, link: LinkConfig, out: Path, say: Callable[[str], None]) -> list[str]:
+    """Its faults. Vitis runs only if the project has changed, since it would give the same figures again."""
+    folder = out / kernel.name
+    (folder / vitis.ACCEPTED).unlink(missing_ok=True)
+    try:
+        if vitis.is_current(folder):
+            say(f"{kernel.name} has not changed since Vitis synthesised it.")
+        else:
+            say(f"Synthesising {kernel.name}; the log is {folder / vitis.LOG}.")
+            vitis.synthesise(folder, kernel)
+        result = vitis.results(folder, kernel)
+    except DmfError as error:
+        return [str(error)]
+    say(f"  Vitis estimates: {result.summary()}.")
+    found = review(kernel, result, link, read_counts(out / FEATURES.name).latency_clocks)
+    for doubt in found.doubts:
+        say(f"  Warning: {doubt}")
+    if not found.faults:
+        write_text(folder / vitis.ACCEPTED, result.summary() + "\n")
+        say(f"  IP: {folder / vitis.IP}")
+    return [f"{fault} See {folder / vitis.LOG}." for fault in found.faults]
 
 
 def _row(name: str, *cells: object) -> str:

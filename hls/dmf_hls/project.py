@@ -12,6 +12,7 @@ from dmf.link.config import LinkConfig
 from dmf_hls import constants, vectors, vitis
 from dmf_hls.catalogue import SOURCES, Kernel
 from dmf_hls.convert import convert
+from dmf_hls.stamps import holds
 
 _SHARED_SOURCES = ("arithmetic.h", "tally.h", "testbench.cpp")
 
@@ -39,12 +40,8 @@ def project_files(kernel: Kernel, link: LinkConfig, network: IntegerNetwork | No
 
 def write_files(folder: Path, files: dict[str, str]) -> None:
     """If any file changes, what Vitis made from the old ones is removed."""
-    changed = {name: text for name, text in files.items() if not _holds(folder / name, text)}
+    changed = {name: text for name, text in files.items() if not holds(folder / name, text)}
     if changed and (folder / vitis.WORKSPACE).exists():
         shutil.rmtree(folder / vitis.WORKSPACE)
     for name, text in changed.items():
         write_text(folder / name, text)
-
-
-def _holds(path: Path, text: str) -> bool:
-    return path.is_file() and path.read_bytes() == text.encode()

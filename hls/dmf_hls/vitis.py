@@ -1,4 +1,4 @@
-"""Running Vitis HLS on a project, and holding its reports to the designed interval and clock."""
+"""Running Vitis HLS on a project, and reading its reports."""
 
 import shutil
 import subprocess
@@ -6,9 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from xml.etree import ElementTree
 
+from dmf.files.atomic import write_text
 from dmf.link.config import LinkConfig
 from dmf.link.errors import DmfError
-from dmf_hls.catalogue import FIR, PART, Kernel
+from dmf_hls import logs, stamps
+from dmf_hls.catalogue import FIR, Kernel
+from dmf_hls.zcu102 import PART
 
 PROGRAM = "vitis-run"
 SCRIPT = "run_hls.tcl"
@@ -18,21 +21,28 @@ SOLUTION = Path(WORKSPACE, "solution")
 VERILOG = SOLUTION / "syn" / "verilog"
 REPORTS = SOLUTION / "syn" / "report"
 IP = SOLUTION / "impl" / "ip"
+ACCEPTED = Path(WORKSPACE, "accepted")  # says that the kernel's figures suit the core
+_MADE_BY = Path(WORKSPACE, "made_by")  # written once Vitis has finished
 
 
 @dataclass(frozen=True)
 class Synthesis:
-    """Vitis's own estimates. `interval` is the worst of the kernel's pipelines."""
+    """Vitis's own estimates. `interval` is the worst of the kernel's pipelines.
+
+    `latency_clocks` runs from a call's first input to its last output, and `call_clocks` to the next call.
+    Each is None where Vitis cannot tell.
+    """
 
     period_ns: float
     interval: int
-    latency_clocks: str
+    latency_clocks: int | None
+    call_clocks: int | None
     resources: dict[str, str]
 
     def summary(self) -> str:
         used = ", ".join(f"{count} {resource}" for resource, count in self.resources.items())
-        timing = f"period {self.period_ns} ns, interval {self.interval}, latency {self.latency_clocks} clocks"
-        return f"{timing}, {used}"
+        latency = "unknown" if self.latency_clocks is None else f"{self.latency_clocks} clocks"
+        return f"period {self.period_ns} ns, interval {self.interval}, latency {latency}, {used}"
 
 
 def is_installed() -> bool:
@@ -40,7 +50,7 @@ def is_installed() -> bool:
 
 
 def script(kernel: Kernel, link: LinkConfig) -> str:
-    """Tcl that simulates, synthesises and exports. It names only files in its own folder."""
+    """Tcl that synthesises and exports. It names only files in its own folder."""
     sources, bench_files = [kernel.sources[0]], ["stimulus.txt", "expected.txt"]
     if kernel.model_kind:
         sources.append("network/network.cpp")
@@ -55,11 +65,12 @@ def script(kernel: Kernel, link: LinkConfig) -> str:
         *(f"add_files -tb {name}" for name in bench_files),
         f"open_solution -reset {SOLUTION.name} -flow_target vivado",
         f"set_part {PART}",
-        f"create_clock -period {_period_ns(kernel, link)} -name default",
+        f"create_clock -period {kernel.period_ns(link)} -name default",
         "config_compile -name_max_length 80",
         # Only the FIR keeps state from one call to the next.
         f"config_rtl -reset {'state' if kernel is FIR else 'control'}",
-        "csim_design -O",
+        "# g++ has run this bench, and Vitis's own linker cannot read the C library of a recent Linux.",
+        f"if {{[info exists ::env({logs.CSIM_VARIABLE})]}} {{csim_design -O}}",
         "csynth_design",
         "export_design -format ip_catalog -rtl verilog -vendor dmf -library hls -version 1.0",
         "exit",
@@ -67,28 +78,37 @@ def script(kernel: Kernel, link: LinkConfig) -> str:
     return "\n".join(lines) + "\n"
 
 
-def synthesise(folder: Path, kernel: Kernel) -> Synthesis:
-    """Run the project's script, with Vitis's output in its log, and read the reports."""
+def is_current(folder: Path) -> bool:
+    """Whether this Vitis has finished the project. A change to the project's files removes its workspace."""
+    return _has_ip(folder) and stamps.holds(folder / _MADE_BY, _program())
+
+
+def synthesise(folder: Path, kernel: Kernel) -> None:
+    """Run the project's script, with Vitis's output in its log."""
     if (folder / WORKSPACE).exists():
         shutil.rmtree(folder / WORKSPACE)
     with (folder / LOG).open("w") as log:
         command = [PROGRAM, "--mode", "hls", "--tcl", SCRIPT]
         done = subprocess.run(command, cwd=folder, stdin=subprocess.DEVNULL, stdout=log, stderr=log)
-    if done.returncode or not (folder / IP / "component.xml").is_file():
-        lines = (folder / LOG).read_text(errors="replace").splitlines()
-        cause = next((line for line in lines if line.startswith("ERROR")), "it exported no IP")
-        raise DmfError(f"Vitis failed on {kernel.name}: {cause.rstrip('.')}. See {folder / LOG}.")
+    if done.returncode or not _has_ip(folder):
+        cause = logs.diagnosis(logs.lines_of([folder / LOG]), "it exported no IP")
+        raise DmfError(f"Vitis failed on {kernel.name}: {cause} See {folder / LOG}.")
+    write_text(folder / _MADE_BY, _program())
+
+
+def results(folder: Path, kernel: Kernel) -> Synthesis:
     try:
         return read_reports(folder / REPORTS, kernel.name)
     except (OSError, KeyError, ValueError, ElementTree.ParseError) as error:
         raise DmfError(
-            f"cannot read Vitis's reports on {kernel.name} in {folder / REPORTS}: {error}."
+            f"cannot read Vitis's reports on {kernel.name} in {folder / REPORTS}: {error}. "
+            f"Delete {folder / WORKSPACE} to have them made again."
         ) from error
 
 
 def read_reports(reports: Path, top: str) -> Synthesis:
     """Each module has a report of its own, with the interval of each loop and function that it pipelines."""
-    modules = {path.name: ElementTree.parse(path) for path in reports.glob("*_csynth.xml")}
+    modules = {path.name: ElementTree.parse(path).getroot() for path in reports.glob("*_csynth.xml")}
     summary = modules[f"{top}_csynth.xml"]
     intervals = [loop.text for module in modules.values() for loop in module.iter("PipelineII")]
     if top == FIR.name:
@@ -98,21 +118,22 @@ def read_reports(reports: Path, top: str) -> Synthesis:
     return Synthesis(
         float(summary.findtext(".//SummaryOfTimingAnalysis/EstimatedClockPeriod", "")),
         max(int(text or "") for text in intervals),
-        summary.findtext(".//SummaryOfOverallLatency/Worst-caseLatency", "unknown"),
+        _clocks(summary, "Worst-caseLatency"),
+        _clocks(summary, "Interval-max"),
         {item.tag: item.text or "" for item in summary.iterfind("AreaEstimates/Resources/*")},
     )
 
 
-def check(result: Synthesis, kernel: Kernel, link: LinkConfig) -> None:
-    """Raise a `DmfError` with a line for each target that the kernel missed."""
-    period_ns, found = _period_ns(kernel, link), []
-    if result.interval > 1:
-        found.append(f"{kernel.name} missed its interval: a pipeline takes {result.interval} clocks, not 1.")
-    if result.period_ns > period_ns:
-        found.append(f"{kernel.name} missed its clock: it needs {result.period_ns} ns, and has {period_ns}.")
-    if found:
-        raise DmfError("\n".join(found))
+def _clocks(summary: ElementTree.Element, figure: str) -> int | None:
+    """Vitis writes a word, such as undef, for what depends on the data."""
+    text = summary.findtext(f".//SummaryOfOverallLatency/{figure}", "")
+    return int(text) if text.isdecimal() else None
 
 
-def _period_ns(kernel: Kernel, link: LinkConfig) -> float:
-    return round(1e9 / kernel.clock_hz(link), 3)
+def _has_ip(folder: Path) -> bool:
+    return (folder / IP / "component.xml").is_file()
+
+
+def _program() -> str:
+    """Tells one Vitis from another by its real path, which names its version."""
+    return stamps.digest(Path(shutil.which(PROGRAM) or PROGRAM).resolve())

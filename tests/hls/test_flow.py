@@ -9,6 +9,7 @@ from dmf_hls import csim, flow, vitis
 from dmf_hls.catalogue import CORE_KERNELS, FEATURES, FIR, KERNELS, PAPER_NETWORK, PREDICTOR
 from dmf_hls.convert import layer_multipliers, reuse_factors
 from dmf_hls.counts import read_counts
+from dmf_hls.review import late_prediction
 
 STRICT = ("-O1", "-Werror", "-fsanitize=undefined")
 # AMD's ap_int extends signs by shifting into the sign bit. Nothing else is let off, there or in our code.
@@ -56,8 +57,9 @@ def test_the_c_simulation_fails_on_one_wrong_output(built, tmp_path):
 
 
 def test_a_network_too_slow_for_the_core_is_refused():
-    with pytest.raises(DmfError, match=r"dmf_predictor would give its taps 50\.0 microseconds after"):
-        flow.check_deadline(50, flow.load_design().link)
+    link = flow.load_design().link
+    assert late_prediction(link, 1200, 1550) is None
+    assert "would give its taps 20.9 microseconds after" in late_prediction(link, 1200, 1600)
 
 
 def test_the_papers_network_keeps_its_size_and_shares_36_multipliers():
