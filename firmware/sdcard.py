@@ -6,42 +6,83 @@ import subprocess
 import tarfile
 from fnmatch import fnmatch
 from pathlib import Path, PurePosixPath
-from string import Template
 
-from dmf.files.atomic import replacing
+from dmf.files.atomic import replacing, write_text
 from dmf.link.config import LinkConfig
 from dmf.link.errors import DmfError
-from firmware import command
-from firmware.bitstream import OVERLAY, PLATFORM, STAMP, VIVADO_VERSION, adi_checkout_faults
+from dmf_hls import logs, stamps
+from dmf_hls.zcu102 import TOOLS_VERSION
+from dmf_host.daq3 import ADC_DEVICE
+from firmware import command, overlay
+from firmware.bitstream import PLATFORM, STAMP, adi_checkout_faults
 
 KUIPER_RELEASE = "2023_R2"
 KUIPER_FOLDER = "zynqmp-zcu102-rev10-fmcdaq3"
-_ADC_NODE = "/fpga-axi@0/axi-ad9680-hpc@84a10000"
+_BUS = "/fpga-axi@0"
+_ADC_NODE = f"{ADC_DEVICE}@{overlay.in_linux(overlay.ADC_ADDRESS):x}"
 _LOADERS = {"u-boot*.elf": "u-boot.elf", "bl31*.elf": "bl31.elf"}
+
+
+def check_device_tree(stock: Path) -> None:
+    """Linux hangs on a cell that is not there, and reads old data from a DMA wrongly called coherent."""
+    nodes = _listed("-l", stock, _BUS)
+    if _ADC_NODE not in nodes:
+        raise DmfError(
+            f"{stock} has no node {_BUS}/{_ADC_NODE}. It must be the device tree in {KUIPER_FOLDER}."
+        )
+    ours = {f"{overlay.in_linux(address):x}" for address in overlay.ADI_ADDRESSES}
+    lacking = [node for node in nodes if "@" in node and node.partition("@")[2].lower() not in ours]
+    for node in (_BUS, *(f"{_BUS}/{node}" for node in nodes)):
+        if "dma-coherent" in _listed("-p", stock, node):
+            lacking.append(f"dma-coherent in {PurePosixPath(node).name}")
+    if lacking:
+        raise DmfError(
+            f"{stock} is for another release of ADI's design. It has {', '.join(lacking)}, which this "
+            f"bitstream lacks, so the board would not work. Write Kuiper Linux {KUIPER_RELEASE} to the card."
+        )
+
+
+def _listed(option: str, tree: Path, node: str) -> list[str]:
+    """A node's children or properties, or none if it is not there."""
+    return subprocess.run(["fdtget", option, tree, node], capture_output=True, text=True).stdout.split()
 
 
 def make_device_tree(stock: Path, link: LinkConfig, work: Path) -> Path:
     """ADI's compiled tree for the DAQ3, with the core and its DMA added."""
-    if subprocess.run(["fdtget", stock, _ADC_NODE, "compatible"], capture_output=True).returncode:
-        raise DmfError(f"{stock} has no node {_ADC_NODE}. It must be the device tree in {KUIPER_FOLDER}.")
-    template = Template((OVERLAY / "dmf.dtso").read_text())
-    source, overlay, tree = work / "dmf.dtso", work / "dmf.dtbo", work / "system.dtb"
-    source.write_text(template.substitute(symbol_rate_hz=round(link.symbol_rate_hz)))
+    check_device_tree(stock)
+    source, compiled, tree = work / "dmf.dtso", work / "dmf.dtbo", work / "system.dtb"
+    write_text(source, overlay.filled_in(source.name, link))
     # The interrupt parent comes from the bus in the stock tree, which dtc cannot see.
-    subprocess.run(["dtc", "-Wno-interrupts_property", "-O", "dtb", "-o", overlay, source], check=True)
-    subprocess.run(["fdtoverlay", "-i", stock, "-o", tree, overlay], check=True)
+    if (
+        subprocess.run(["dtc", "-Wno-interrupts_property", "-O", "dtb", "-o", compiled, source]).returncode
+        or subprocess.run(["fdtoverlay", "-i", stock, "-o", tree, compiled]).returncode
+    ):
+        raise DmfError(f"cannot add {source} to {stock}. The messages are above.")
     return tree
 
 
 def make_boot_image(platform: Path, archive: Path, adi_hdl: Path, work: Path) -> Path:
-    """Run ADI's script, which builds the first-stage loader and PMU firmware and joins all with bootgen."""
+    """Run ADI's script, which builds the first-stage loader and PMU firmware and joins all with bootgen.
+
+    An image that was made from the same files is kept.
+    """
+    image, stamp, log = work / "image" / "BOOT.BIN", work / "inputs.sha256", work / "xsct.log"
+    inputs = stamps.digest(platform.read_bytes(), archive.read_bytes())
+    if image.exists() and stamps.holds(stamp, inputs):
+        return image
+    shutil.rmtree(work, ignore_errors=True)
+    work.mkdir(parents=True)
     shutil.copy(platform, work / "system_top.xsa")
     _extract_loaders(archive, work)
     script = adi_hdl / "projects/scripts/adi_make_boot_bin.tcl"
-    run = subprocess.run(["xsct", script, "system_top.xsa", "u-boot.elf", "image", "bl31.elf"], cwd=work)
-    image = work / "image" / "BOOT.BIN"
+    print(f"Making BOOT.BIN; the log is {log}.", flush=True)
+    with log.open("w") as output:
+        xsct = ["xsct", str(script), "system_top.xsa", "u-boot.elf", "image", "bl31.elf"]
+        run = subprocess.run(xsct, cwd=work, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
     if run.returncode or not image.exists():  # the script reports some failures only in words
-        raise DmfError(f"xsct made no {image}. Its messages are above.")
+        cause = logs.diagnosis(logs.lines_of([log]), "it gave no error")
+        raise DmfError(f"xsct made no BOOT.BIN: {cause} See {log}.")
+    write_text(stamp, inputs)
     return image
 
 
@@ -61,10 +102,11 @@ def _missing(build: Path, model_digest: str) -> list[str]:
     missing = adi_checkout_faults()
     if not (build / PLATFORM).exists():
         missing.append(f"the bitstream, {build / PLATFORM}. Run `make bitstream`.")
-    elif not (build / STAMP).exists() or (build / STAMP).read_text() != model_digest:
+    elif not stamps.holds(build / STAMP, model_digest):
         missing.append("a bitstream for the present model; the one there is older. Run `make bitstream`.")
     for tools, cure in (
-        (("xsct", "bootgen"), f"Source settings64.sh of Vitis {VIVADO_VERSION}."),
+        (("xsct", "bootgen"), f"Source settings64.sh of Vitis {TOOLS_VERSION}."),
+        (("xlsclients",), "xsct needs it: install your system's package x11-utils."),
         (("dtc", "fdtget", "fdtoverlay"), "Run `make setup`."),
     ):
         if absent := [tool for tool in tools if not shutil.which(tool)]:
@@ -82,15 +124,9 @@ def main() -> None:
     model = command.built_model(build)
     command.require("make the SD card's files", _missing(build, model.digest))
     stock = Path(os.environ["KUIPER_BOOT"], KUIPER_FOLDER).resolve()
-    adi_hdl, work, card = (
-        Path(os.environ["ADI_HDL_DIR"]).resolve(),
-        build / "zcu102" / "boot",
-        build / "sdcard",
-    )
-    shutil.rmtree(work, ignore_errors=True)
-    work.mkdir(parents=True)
-    tree = make_device_tree(stock / "system.dtb", model.link, work)
-    image = make_boot_image(build / PLATFORM, stock / "bootgen_sysfiles.tgz", adi_hdl, work)
+    adi_hdl, work, card = Path(os.environ["ADI_HDL_DIR"]).resolve(), build / "zcu102", build / "sdcard"
+    tree = make_device_tree(stock / "system.dtb", model.link, work / "tree")
+    image = make_boot_image(build / PLATFORM, stock / "bootgen_sysfiles.tgz", adi_hdl, work / "boot")
     for made in (tree, image):  # only now, since this tree with another bitstream would hang the bus
         with replacing(card / made.name) as scratch:
             shutil.copy(made, scratch)

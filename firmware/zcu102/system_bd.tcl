@@ -1,5 +1,5 @@
 # The core listens to ADC channel 0 beside ADI's capture path, which keeps working.
-# Linux sees each address below 0x40000000 (core) or 0x20000000 (DMA) higher: dmf.dtso must agree.
+# firmware/overlay.py fills in the addresses and the interrupt, here and in dmf.dtso.
 
 source $ad_hdl_dir/projects/daq3/zcu102/system_bd.tcl
 
@@ -35,8 +35,8 @@ ad_connect dmf_core/dma_active dmf_dma/s_axis_xfer_req
 ad_connect sys_dma_resetn dmf_dma/m_dest_axi_aresetn
 
 # These also connect each cell's bus clock and reset. The first HP2 call enables the port.
-ad_cpu_interconnect 0x44AB0000 dmf_core
-ad_cpu_interconnect 0x7C440000 dmf_dma
+ad_cpu_interconnect ${core_address} dmf_core
+ad_cpu_interconnect ${dma_address} dmf_dma
 ad_mem_hp2_interconnect sys_dma_clk sys_ps7/S_AXI_HP2
 ad_mem_hp2_interconnect sys_dma_clk dmf_dma/m_dest_axi
-ad_cpu_interrupt ps-9 mb-9 dmf_dma/irq
+ad_cpu_interrupt ps-${dma_interrupt} mb-${dma_interrupt} dmf_dma/irq

@@ -23,4 +23,8 @@ adi_project_files dmf_zcu102 [list \
 # The core is a black box while the top level is synthesised, and the clocks come from other files.
 set_property -dict {USED_IN_SYNTHESIS false PROCESSING_ORDER LATE} [get_files crossings.xdc]
 
+# A ROM whose file is not found is only a warning, and would leave a network without its weights.
+set_msg_config -id {Synth 8-4445} -new_severity ERROR
+set_property strategy $::env(DMF_STRATEGY) [get_runs impl_1]
+
 adi_project_run dmf_zcu102

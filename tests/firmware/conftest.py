@@ -61,12 +61,18 @@ def install(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def vivado(build, install):
+def vivado(build, install, monkeypatch):
     """With the kernels as Vitis leaves them."""
     install("vivado", f'exec tclsh "{Path(__file__).with_name("vivado.tcl")}" "$@"')
+    for name, value in {"VIVADO_RELEASE": "2023.2", "VIVADO_FAULT": "", "STRATEGY": ""}.items():
+        monkeypatch.setenv(name, value)
     for kernel in CORE_KERNELS:
-        made = [vitis.VERILOG / f"{kernel.name}{end}" for end in (".v", "_rom.dat")]
-        write_files(build / "hls" / kernel.name, dict.fromkeys([*made, vitis.IP / "component.xml"], ""))
+        made = {
+            vitis.VERILOG / f"{kernel.name}.v": f'initial $readmemh("./{kernel.name}_rom.dat", rom);',
+            vitis.VERILOG / f"{kernel.name}_rom.dat": "",
+            vitis.ACCEPTED: "",
+        }
+        write_files(build / "hls" / kernel.name, made)
 
 
 @pytest.fixture

@@ -1,6 +1,7 @@
 import os
 import re
 import shutil
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,8 +10,10 @@ import pytest
 from dmf.files.models import packaged_model, write_model
 from dmf.link.config import LinkConfig
 from dmf.link.errors import DmfError
-from dmf_hls import vitis
-from firmware import bitstream, sources
+from dmf_hls import vitis, zcu102
+from firmware import bitstream, overlay, sources
+
+BOTH_RUNS = ["synth_1", "impl_1"]
 
 
 def ports(verilog):
@@ -42,10 +45,11 @@ def test_a_link_at_another_sample_rate_is_refused(build):
         bitstream.main()
 
 
-def test_another_release_and_a_kernel_that_missed_timing_are_refused(build, vivado, adi_hdl, monkeypatch):
+def test_other_releases_and_a_kernel_with_a_fault_are_refused(build, vivado, adi_hdl, monkeypatch):
     monkeypatch.setattr(bitstream, "ADI_COMMIT", "0" * 40)
-    shutil.rmtree(build / "hls" / "dmf_fir" / vitis.IP)
-    with pytest.raises(DmfError, match=r"(?s)is at commit.*- dmf_fir from Vitis"):
+    monkeypatch.setenv("VIVADO_RELEASE", "2024.1")
+    (build / "hls" / "dmf_fir" / vitis.ACCEPTED).unlink()
+    with pytest.raises(DmfError, match=r"(?s)is at commit.*PATH is 2024.1.*- dmf_fir from Vitis.*`make hls`"):
         bitstream.main()
 
 
@@ -65,15 +69,95 @@ def test_the_tcl_adds_every_source_and_connects_every_pin(
     assert pins_of(cell, calls("ad_connect")) == streams
     clocks = {pin[0].removeprefix(f"i_system_wrapper/system_i/{cell}/") for pin in calls("get_pins")[:2]}
     assert clocks == {port for port in ports(sources.CELL) if port.endswith("clk")}
+    assert [call[-1] for call in calls("set_max_delay")] == ["3.2", "3.2"]
+    assert ["-id", "Synth 8-4445", "-new_severity", "ERROR"] in calls("set_msg_config")
+    assert ["strategy", "Performance_ExplorePostRoutePhysOpt", "impl_1"] in calls("set_property")
 
 
-def test_a_timing_miss_leaves_nothing_that_could_be_booted(build, vivado, adi_hdl, monkeypatch):
-    bitstream.main()
-    monkeypatch.setenv("MISS_TIMING", "1")
-    with pytest.raises(DmfError, match="misses timing"):
-        bitstream.main()
-    assert not (build / bitstream.PLATFORM).exists()
-    assert not (build / bitstream.STAMP).exists()
+@pytest.fixture
+def attempt(build, vivado, adi_hdl, calls, monkeypatch):
+    """Gives the runs that Vivado made. With `refusal`, it must end in that and leave no bitstream."""
+
+    def run(fault="", says="", refusal=None):
+        monkeypatch.setenv("VIVADO_FAULT", fault)
+        monkeypatch.setenv("VIVADO_SAYS", says)
+        if (build / bitstream.PROJECT).exists():
+            (build / bitstream.PROJECT / "calls.tsv").write_text("")
+        with pytest.raises(DmfError, match=refusal) if refusal else nullcontext():
+            bitstream.main()
+        assert (build / bitstream.PLATFORM).exists() == (build / bitstream.STAMP).exists() == (not refusal)
+        return [name for (name,) in calls("run")]
+
+    return run
+
+
+def test_only_changed_sources_are_built_again(attempt, build):
+    assert attempt() == BOTH_RUNS
+    assert attempt() == []
+    (build / "hls" / "dmf_predictor" / vitis.VERILOG / "dmf_predictor_rom.dat").write_text("05")
+    assert attempt("timing", refusal="misses timing") == BOTH_RUNS
+
+
+def test_after_a_timing_miss_only_another_strategy_runs_and_it_keeps_the_synthesis(
+    attempt, calls, monkeypatch
+):
+    advice = "misses timing.*STRATEGY=Performance_ExtraTimingOpt"
+    assert attempt("timing", refusal=advice) == BOTH_RUNS
+    assert attempt(refusal=advice) == []
+    monkeypatch.setenv("STRATEGY", "Performance_ExtraTimingOpt")
+    assert attempt("timing", refusal="misses timing.*STRATEGY=Performance_Retiming") == ["impl_1"]
+    monkeypatch.setenv("STRATEGY", "Performance_Retiming")
+    assert attempt() == ["impl_1"]
+    assert calls("set_property") == [["strategy", "Performance_Retiming", "impl_1"]]
+
+
+def test_a_failed_run_gives_its_cause_and_is_where_the_next_try_begins(attempt):
+    licence = "ERROR: [Common 17-345] A valid license was not found for feature 'Synthesis'"
+    assert attempt("synth_1", licence, "17-345.* Set XILINXD_LICENSE_FILE") == ["synth_1"]
+    assert attempt("impl_1", "ERROR: [Place 30-99] Placer failed", "no bitstream: ERROR: .Place") == BOTH_RUNS
+    assert attempt() == ["impl_1"]
+
+
+@pytest.mark.parametrize(
+    ("fault", "says", "refusal"),
+    [
+        (
+            "synth_1",
+            "[Synth 8-4445] could not open $readmem data file 'a.dat'",
+            "(?s)a.dat.*lose its weights",
+        ),
+        ("impl_1", "[Vivado 12-4739] No valid object(s) found [crossings.xdc:9]", "are not constrained"),
+        ("impl_1", "[Vivado 12-4739] No valid object(s) found [adi.xdc:9]", None),
+    ],
+)
+def test_a_warning_that_spoils_the_core_is_a_failure(attempt, fault, says, refusal):
+    assert attempt(f"{fault} warns", f"CRITICAL WARNING: {says}", refusal) == BOTH_RUNS
+    assert attempt(refusal=refusal) == []
+
+
+def test_a_memory_that_became_flip_flops_is_pointed_out(attempt, capsys):
+    attempt("synth_1 warns", "INFO: [Synth 8-5858] RAM rows_reg")
+    assert (
+        "flip-flops, which costs area and time: INFO: [Synth 8-5858] RAM rows_reg" in capsys.readouterr().out
+    )
+
+
+def test_what_can_be_seen_before_vivado_runs_leaves_the_last_bitstream(attempt, build, adi_hdl, monkeypatch):
+    def refused(message):
+        with pytest.raises(DmfError, match=message):
+            bitstream.main()
+        assert (build / bitstream.PLATFORM).exists()
+
+    attempt()
+    rom = build / "hls" / "dmf_fir" / vitis.VERILOG / "dmf_fir_rom.dat"
+    rom.write_text("05")
+    (adi_hdl / "projects/daq3/zcu102/Makefile").write_text("lib:\n\tfalse\n")
+    (adi_hdl / "library/common/axi_dmac_ip.log").write_text("libtinfo.so.5: cannot open shared object file")
+    refused("IP library did not build: libtinfo.* Install")
+    rom.unlink()
+    refused(r"dmf_fir.v reads \./dmf_fir_rom.dat, which is not in")
+    monkeypatch.setenv("STRATEGY", "[exit]")
+    refused("must name one of Vivado's")
 
 
 @pytest.mark.skipif("ADI_HDL_DIR" not in os.environ, reason="needs ADI's HDL in ADI_HDL_DIR")
@@ -90,6 +174,9 @@ def test_the_overlay_fits_the_real_reference_design(vivado, install, calls):
         assert len(taken) >= 4
         assert taken.isdisjoint(place(call[0]) for call in calls(command))
     assert len(calls("ad_cpu_interconnect", "adi") + calls("ad_cpu_interconnect")) <= 16  # one SmartConnect
+    assert {int(call[0], 16) for call in calls("ad_cpu_interconnect", "adi")} == set(overlay.ADI_ADDRESSES)
+    constraints = Path(os.environ["ADI_HDL_DIR"], "projects/daq3/zcu102/system_constr.xdc").read_text()
+    assert 2 * float(re.search(r"rx_ref_clk +-period +(\S+)", constraints)[1]) == zcu102.ADC_PERIOD_NS
 
     dma = Path(os.environ["ADI_HDL_DIR"], "library/axi_dmac/axi_dmac.v")
     assert pins_of("dmf_dma", calls("ad_connect") + calls("ad_cpu_interrupt")) <= ports(dma)

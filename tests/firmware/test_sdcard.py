@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 import tarfile
 
@@ -18,6 +19,7 @@ STOCK_TREE = """/dts-v1/;
         #size-cells = <1>;
         ranges = <0 0 0 0xffffffff>;
         axi-ad9680-hpc@84a10000 { compatible = "adi,axi-ad9680-1.0"; reg = <0x84a10000 0x10000>; };
+        dma-controller@9c400000 { compatible = "adi,axi-dmac-1.00.a"; reg = <0x9c400000 0x10000>; };
     };
 };
 """
@@ -44,6 +46,7 @@ def card(tmp_path, monkeypatch, vivado, adi_hdl, install):
             archive.add(tmp_path / name, f"./{name}")
     monkeypatch.setenv("KUIPER_BOOT", str(folder.parent))
     install("bootgen", "true")
+    install("xlsclients", "true")
     install("xsct", 'mkdir "$4" && cat "$1" "$2" "$3" "$5" > "$4/BOOT.BIN"')
     bitstream.main()
     return folder
@@ -53,7 +56,9 @@ def test_everything_that_is_missing_is_named_at_once(build, monkeypatch):
     for name in ("ADI_HDL_DIR", "KUIPER_BOOT"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("PATH", "")
-    with pytest.raises(DmfError, match=r"(?s)ADI_HDL_DIR.*make bitstream.*xsct, bootgen.*dtc.*Linux 2023_R2"):
+    with pytest.raises(
+        DmfError, match=r"(?s)ADI_HDL_DIR.*make bitstream.*xsct, bootgen.*xlsclients.*dtc.*2023_R2"
+    ):
         sdcard.main()
 
 
@@ -76,6 +81,17 @@ def test_the_device_tree_agrees_with_the_block_design(build, card, calls, capfd)
     assert get(tree, BUS, "interrupt-parent") == get(tree, "/interrupt-controller", "phandle")
 
 
+def test_the_boot_image_is_made_again_only_for_another_bitstream(build, card, install):
+    sdcard.main()
+    shutil.rmtree(build / "sdcard")
+    install("xsct", 'mkdir "$4" && cat "$2" > "$4/BOOT.BIN"')
+    sdcard.main()
+    assert (build / "sdcard" / "BOOT.BIN").read_text() == "u-bobl31"
+    (build / bitstream.PLATFORM).write_text("new")
+    sdcard.main()
+    assert (build / "sdcard" / "BOOT.BIN").read_text() == "new"
+
+
 def test_each_wrong_input_is_named_and_leaves_no_file(build, card, install):
     def refused(message):
         with pytest.raises(DmfError, match=message):
@@ -83,12 +99,20 @@ def test_each_wrong_input_is_named_and_leaves_no_file(build, card, install):
         assert not list((build / "sdcard").glob("*"))
 
     install("xsct", "echo ERROR: it went wrong")
-    refused("xsct made no")
+    refused("xsct made no BOOT.BIN: ERROR: it went wrong")
+    install("xsct", "echo ERROR: Xvfb is not available on the system; exit 1")
+    refused("Install your system's package xvfb")
     archive = card / "bootgen_sysfiles.tgz"
     archive.write_bytes(archive.read_bytes()[:100])
     refused("not a whole tar archive")
     tarfile.open(archive, "w:gz").close()
     refused("0 files named u-boot")
+    install("fdtoverlay", "exit 1")
+    refused("cannot add")
+    compile_tree(STOCK_TREE.replace("dma-controller@9c40", "axi-data-offload-tx@9c43"), card / "system.dtb")
+    refused("It has axi-data-offload-tx@9c430000, .* Write Kuiper Linux 2023_R2")
+    compile_tree(STOCK_TREE.replace("reg = <0x9c4", "dma-coherent; reg = <0x9c4"), card / "system.dtb")
+    refused("It has dma-coherent in dma-controller@9c400000")
     compile_tree(STOCK_TREE.replace("ad9680-hpc", "ad9361"), card / "system.dtb")
     refused("has no node")
     (build / bitstream.STAMP).write_text("another model")
