@@ -3,6 +3,7 @@
 import numpy as np
 
 from dmf.dsp.arrays import FloatArray, IntArray
+from dmf.link.config import DAQ3_ADC_BITS
 from dmf.link.errors import DmfError
 
 ADC_DEVICE = "axi-ad9680-hpc"
@@ -12,8 +13,10 @@ VIRTUAL_DESCRIPTION = "dmf virtual board"
 JESD_ADVICE = "Check the ADC's link with `jesd_status` on the board, and reboot it if that is down."
 CHANNELS = 2
 TONES_PER_CHANNEL = 2
-DAC_FULL_SCALE = 2**15 - 1
-ADC_FULL_SCALE = 2**13 - 1
+DAC_BITS = 16
+DAC_FULL_SCALE = 2 ** (DAC_BITS - 1) - 1
+ADC_FULL_SCALE = 2 ** (DAQ3_ADC_BITS - 1) - 1
+DAC_FORMAT, ADC_FORMAT = (f"le:S{bits}/16>>0" for bits in (DAC_BITS, DAQ3_ADC_BITS))  # in IIO's notation
 ALIGN_SAMPLES = 8  # 16 bytes of one channel
 MAX_LOOP_SAMPLES = 2**19  # the DAC's FIFO, shared among the channels in use
 MAX_BLOCK_BYTES = 2**24

@@ -25,9 +25,9 @@ def context_xml(rate_hz: float, has_core: bool) -> str:
     root = Element("context", name="network", description=daq3.VIRTUAL_DESCRIPTION)
     rate = {"sampling_frequency": str(int(rate_hz))}
     _add_device(
-        root, daq3.ADC_DEVICE, "input", "le:S14/16>>0", ["voltage0", "voltage1"], rate | {"test_mode": "off"}
+        root, daq3.ADC_DEVICE, "input", daq3.ADC_FORMAT, ["voltage0", "voltage1"], rate | {"test_mode": "off"}
     )
-    dac = _add_device(root, daq3.DAC_DEVICE, "output", "le:S16/16>>0", ["voltage0", "voltage1"], rate)
+    dac = _add_device(root, daq3.DAC_DEVICE, "output", daq3.DAC_FORMAT, ["voltage0", "voltage1"], rate)
     SubElement(dac, "debug-attribute", name=OUTPUT_PEAK, value="0")
     for index, name in enumerate(("1A", "1B", "2A", "2B")):
         tone = SubElement(dac, "channel", id=f"altvoltage{index}", type="output", name=name)

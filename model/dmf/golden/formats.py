@@ -7,6 +7,7 @@ import numpy as np
 from numba.extending import register_jitable
 
 from dmf.dsp.arrays import FloatArray, IntArray, RealArray
+from dmf.link.config import DAQ3_ADC_BITS
 
 LANES = 4  # samples in each clock
 FEEDBACK_TAPS = 6
@@ -14,7 +15,7 @@ FEATURE_COUNT = 16
 BLOCK_SYMBOLS = 10_000  # from which one set of features is taken
 SEGMENTS = 4  # of a block, over which they are averaged
 CONVERTER_RMS = 1024  # where `Scaling` puts a capture: 18 dB below the 14-bit converter's full scale
-CONVERTER_PEAK = 8192
+CONVERTER_PEAK = 2 ** (DAQ3_ADC_BITS - 1)
 
 
 @register_jitable

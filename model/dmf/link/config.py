@@ -10,6 +10,7 @@ from typing import Any
 from dmf.link.errors import DmfError
 
 DAQ3_RATE_HZ = 3.7e9 / 3
+DAQ3_ADC_BITS = 14
 QAM_ORDERS = (4, 8, 16, 32, 64, 128, 256)
 MAX_POINTS = 1024
 MAX_TAPS = 8192
