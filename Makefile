@@ -1,9 +1,9 @@
 # Options:  LINK=file.toml   a link other than the paper's
 #           URI=ip:ADDRESS   a real board, for `make loopback`
+#           STRATEGY=name    Vivado's implementation strategy, for `make bitstream`
 #           RTL=vitis        the Verilog that Vitis writes, for `make sim`
 #           CAPTURE=file     for `make play`, with the options of `dmf receive` in ARGS
 #           MODULE=name      one module of the RTL, for `make timing`
-#           STRATEGY=name    Vivado's implementation strategy, for `make bitstream`
 
 PYTHON ?= python3
 BUILD ?= build

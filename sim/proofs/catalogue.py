@@ -1,11 +1,11 @@
 """Each proof by its name, and the bugs that it must catch."""
 
 import tomllib
+from dataclasses import dataclass
 from pathlib import Path
 
 from dmf.golden.geometry import WRITE_GUARD_WORDS
 from dmf_host.register_map import FIELDS
-from sim.faults import Fault
 from sim.proofs.prover import MERGED_INDUCTION, REACHABILITY, Proof
 
 FOLDER = Path(__file__).parent
@@ -44,7 +44,27 @@ PROOFS = {
 }
 
 
-def planted_bugs() -> dict[str, list[Fault]]:
-    """By the name of their proof. Each one's `test` is the assertion that must fail."""
+@dataclass(frozen=True)
+class Bug:
+    """One entry of bugs.toml."""
+
+    name: str
+    file: str
+    find: str
+    replace: str
+    breaks: str
+
+    def apply(self, source: str) -> str:
+        before, *after = source.split(self.find)
+        if len(after) != 1:
+            raise ValueError(
+                f"cannot plant the bug {self.name!r}: {self.file} has {self.find!r} in {len(after)} places, "
+                "and must have it in one. Make its entry in sim/proofs/bugs.toml fit the present RTL."
+            )
+        return before + self.replace + after[0]
+
+
+def planted_bugs() -> dict[str, list[Bug]]:
+    """By the name of their proof."""
     listed = tomllib.loads((FOLDER / "bugs.toml").read_text())
-    return {proof: [Fault(**bug) for bug in bugs] for proof, bugs in listed.items()}
+    return {proof: [Bug(**bug) for bug in bugs] for proof, bugs in listed.items()}

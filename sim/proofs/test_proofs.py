@@ -33,9 +33,16 @@ def test_every_cover_is_reached_and_no_assertion_can_fail(name, rtl, tmp_path):
 def test_a_planted_bug_is_caught(name, bug, rtl, tmp_path):
     sound = ROOT / bug.file
     faulty = tmp_path / sound.name
-    faulty.write_text(bug.planted_in(sound.read_text()))
+    faulty.write_text(bug.apply(sound.read_text()))
     model = model_of(PROOFS[name], [faulty if path == sound else path for path in rtl], tmp_path)
-    assert model.search([bug.test]) == bug.test
+    assert model.search([bug.breaks]) == bug.breaks
+
+
+@pytest.mark.parametrize("copies", [0, 2])
+def test_a_bug_that_no_longer_fits_the_rtl_says_so(copies):
+    bug = planted_bugs()["crossing"][0]
+    with pytest.raises(ValueError, match=f"in {copies} places.*bugs.toml"):
+        bug.apply(bug.find * copies)
 
 
 def test_each_harness_has_a_proof_and_each_proof_a_bug():
