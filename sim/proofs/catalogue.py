@@ -24,6 +24,7 @@ PROOFS = {
         {"COMMAND_ADDRESS": FIELDS["latch"].address},
         free_modules=("dmf_core", "dmf_prediction_path"),
         zero_power_up=True,
+        engine=MERGED_INDUCTION,
     ),
     "axi_lite": Proof(
         "axi_lite_proof",

@@ -15,7 +15,7 @@ TIMEOUT_S = 300  # for one search: many times what the slowest takes on a busy m
 _SIMULATION = "sim3 -F 4000 -R 1 -W 4"
 # PDR looks for an inductive invariant. It suits handshakes and data.
 INDUCTION = f"dc2; pdr -t -T {TIMEOUT_S}"
-# The same, after merging the registers that are always equal. That suits a harness which repeats wide counts.
+# The same, after merging the registers that are always equal. That is slow with a whole register block.
 MERGED_INDUCTION = f"scorr; {INDUCTION}"
 # BDDs list every reachable state. They suit a few counters that run in step, which PDR learns value by value.
 # `tempor` first checks the steps of a reset, and leaves them out. `reach` needs one flip-flop at least.
