@@ -13,6 +13,7 @@ FOLDER = Path(__file__).parent
 _AROUND_THE_TAP_PATH = (
     *("dmf_detector", "dmf_gain", "dmf_fir", "dmf_features", "dmf_slicer", "dmf_meter", "dmf_squelch"),
     *("dmf_planner", "dmf_controller", "dmf_preamble_store", "dmf_guard", "dmf_solver", "dmf_candidates"),
+    "dmf_canceller",
 )
 
 PROOFS = {
