@@ -7,6 +7,7 @@ import numpy as np
 
 from benchmarks import core, detection, evidence
 from benchmarks.ablations import ablations
+from benchmarks.canceller import canceller
 from benchmarks.tables import markdown_lines
 from benchmarks.upsets import upset_mixes
 from dmf.files.atomic import write_text
@@ -26,6 +27,7 @@ TABLES = {
     "core-lock": core.unseen_lock,
     "core-upsets": lambda rng: upset_mixes(rng, fixed=True),
     "core-network": core.network_and_solver,
+    "core-canceller": canceller,
     "network-ablations": lambda _: ablations(),
 }
 

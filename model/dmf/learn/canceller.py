@@ -1,7 +1,8 @@
 """Training the core's canceller in torch, and measuring it on symbols that were held out.
 
-The network reads the symbols that were sent, so it cannot see their noise. What a linear filter could
-predict is taken out of its target: that part is the equaliser's, and it changes as the taps do.
+The network reads the core's first decisions, wrong ones included, and so learns which patterns the distortion
+turns into errors. It never sees a symbol's noise. What a linear filter could predict is taken out of its
+target: that part is the equaliser's, and it changes as the taps do.
 """
 
 import math
@@ -31,6 +32,11 @@ LEAST_GAIN = 0.02  # of the EVM. Less than this is no gain, and the weights are 
 _RUNS = 10
 _HELD_OUT_SHARE = 5  # one pattern in this many
 _STEPS, _BATCH, _LEARNING_RATE = 4000, 1024, 0.02
+# The loss is the squared error, plus a smooth step where a decision turns wrong. Both are in units of the
+# distance to the decision's edge. On an LED that clips, the step leaves a quarter as many errors.
+_WRONG_COST, _STEP_WIDTH = 20, 0.12
+_RISKY_ERROR = 0.7  # in those units. Such rows are rare, so they are drawn more often and weigh less.
+_RISKY_ODDS = 20
 _LINEAR_LAGS = np.arange(-8, 13)
 _LAGS = np.arange(d.CANCELLER_LAGS) - d.CANCELLER_LEAD
 _LEVEL_RMS = 4.5  # of one axis: near enough at every order to standardise the inputs
@@ -89,9 +95,7 @@ def train_canceller(
     parts = [_examples(link, run, run.rows[~held]) for run, held in zip(runs, held_out, strict=True)]
     examples = _Examples(*map(np.concatenate, zip(*((p.levels, p.distortion) for p in parts), strict=True)))
     with repeatable(seed):
-        network = _fit(
-            examples, d.dimensions(link).canceller_units, progress(range(_STEPS), _STEPS, "learning")
-        )
+        network = _fit(link, examples, progress(range(_STEPS), _STEPS, "learning"))
     weights = _quantised(network, examples)
     different = len(
         np.unique(np.concatenate([each[held] for each, held in zip(patterns, held_out, strict=True)]))
@@ -126,11 +130,12 @@ def _check_variety(link: LinkConfig, patterns: list[IntArray]) -> None:
 
 
 def _examples(link: LinkConfig, run: Run, rows: IntArray) -> _Examples:
-    error = (symbol_values(run.sliced, link.qam) - run.sent)[rows] * symbol_scale(link.qam)
+    values = symbol_values(run.sliced, link.qam)
+    error = (values - run.sent)[rows] * symbol_scale(link.qam)
     error = error.astype(np.complex64)[:, None].view(np.float32)
     around = run.sent.astype(np.complex64)[rows[:, None] - _LINEAR_LAGS].view(np.float32)
     linear = np.linalg.lstsq(around.T @ around, around.T @ error, rcond=None)[0]
-    return _Examples(_windows(link, run.sent, rows), error - around @ linear)
+    return _Examples(_windows(link, values, rows), error - around @ linear)
 
 
 class _Network(nn.Module):
@@ -145,15 +150,20 @@ class _Network(nn.Module):
         return self.output(self.hidden(levels.flatten(1) / _LEVEL_RMS).relu()) * self.output_rms
 
 
-def _fit(examples: _Examples, units: int, steps: Iterable[int]) -> _Network:
+def _fit(link: LinkConfig, examples: _Examples, steps: Iterable[int]) -> _Network:
     levels, wanted = as_tensor(examples.levels), as_tensor(examples.distortion)
-    network = _Network(units, float(wanted.std()) or 1.0)
+    edge = (8 << d.LEVEL_SHIFT) / math.sqrt(link.qam)
+    odds = torch.where(wanted.abs().amax(dim=1, keepdim=True) > _RISKY_ERROR * edge, _RISKY_ODDS, 1.0)
+    batches = torch.multinomial(odds[:, 0], _STEPS * _BATCH, replacement=True).view(_STEPS, _BATCH)
+    network = _Network(d.dimensions(link).canceller_units, float(wanted.std()) or 1.0)
     optimiser = torch.optim.Adam(network.parameters(), fused=True)
     schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, _LEARNING_RATE, _STEPS, pct_start=0.1)
-    for _ in steps:
-        batch = torch.randint(len(levels), (_BATCH,))
+    for step in steps:
+        batch = batches[step]
+        miss = (network(levels[batch]) - wanted[batch]).abs() / edge
+        loss = miss.square() + _WRONG_COST * torch.sigmoid((miss - 1) / _STEP_WIDTH)
         optimiser.zero_grad()
-        ((network(levels[batch]) - wanted[batch]) / network.output_rms).square().mean().backward()
+        (loss / odds[batch]).mean().backward()
         optimiser.step()
         schedule.step()
     return network.requires_grad_(False)
