@@ -1,6 +1,7 @@
 """Options that several commands share."""
 
 import os
+import shlex
 from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -39,6 +40,11 @@ def chosen_link(
 
     link = dmf.read_link(path) if path else recorded or dmf.LinkConfig()
     return link if qam is None else link.with_qam(qam)
+
+
+def command_line(words: list[str], flags: Iterable[tuple[str, object]]) -> str:
+    """A command that a user can paste into a shell. Flags with no value are left out."""
+    return shlex.join([*words, *(word for flag, value in flags if value for word in (flag, str(value)))])
 
 
 def refuse_overwriting(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:

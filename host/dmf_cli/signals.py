@@ -1,6 +1,5 @@
 """Commands that write and inspect waveforms and captures."""
 
-import shlex
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -11,7 +10,7 @@ from dmf.link.errors import DmfError
 from dmf.link.optics import IDEAL, Optics
 from dmf_cli import signal_options as shared
 from dmf_cli.optics_options import with_optics
-from dmf_cli.options import LinkOption, QamOption, SeedOption, chosen_link, refuse_overwriting
+from dmf_cli.options import LinkOption, QamOption, SeedOption, chosen_link, command_line, refuse_overwriting
 
 if TYPE_CHECKING:
     from dmf.dsp.arrays import FloatArray
@@ -20,6 +19,7 @@ if TYPE_CHECKING:
 app = typer.Typer()
 
 _CAPTURE_RMS = 1 / 8  # of full scale, so that int16 never clips
+_USUAL_PEAK = 0.9
 
 OutArgument = Annotated[
     Path, typer.Argument(metavar="FILE", help="Ends in .npy, .csv, .mat, .sigmf-meta or .bin (int16).")
@@ -89,8 +89,18 @@ def transmit(
     ] = 1,
     cutoff: shared.CutoffOption = None,
     peak: Annotated[
-        float, typer.Option(metavar="F", help="The largest sample, as a share of full scale.")
-    ] = 0.9,
+        float | None,
+        typer.Option(
+            metavar="F", help=f"The largest sample, as a share of full scale. Default: {_USUAL_PEAK}."
+        ),
+    ] = None,
+    level: Annotated[
+        float | None,
+        typer.Option(metavar="DBFS", help="The RMS level, in place of --peak. A probe's is -15."),
+    ] = None,
+    is_probe: Annotated[
+        bool, typer.Option("--probe", help="Write the probe that `dmf design` reads.")
+    ] = False,
     symbols_file: Annotated[
         Path | None,
         typer.Option("--symbols", metavar="FILE", help="Where the symbols go. Default: beside the waveform."),
@@ -102,14 +112,17 @@ def transmit(
     from dmf.link.channels import band_limit
     from dmf.link.transmitter import make_loop
 
-    if not 0 < peak <= 1:
-        raise DmfError(f"--peak is {peak:g}; it must be above 0 and at most 1.")
     link = chosen_link(link_file, qam)
+    if is_probe:
+        if qam or cutoff or symbols_file or peak:
+            raise DmfError("a probe has no symbols and no band limit, and its level is set by --level.")
+        _write_probe(out, link, link_file, rate_hz, max_length, multiple, level)
+        return
     suffix = out.suffix if out.suffix.lower() in SYMBOL_SUFFIXES else ".npy"
     symbol_files = _symbol_files(symbols_file or out.parent / f"{out.stem}-symbols{suffix}", out, link)
     channel = None if cutoff is None else band_limit(link, cutoff)
     loop = make_loop(link, rate_hz, max_length, multiple, channel=channel)
-    samples = loop.samples / abs(loop.samples).max() * peak
+    samples = _scaled(loop.samples, peak, level)
     written = write_samples(out, [samples], loop.rate_hz, link, loop.symbols, bare=True)
     print(
         f"Wrote {written}: {len(samples):,} samples. Play them in a loop at {_in_units(loop.rate_hz, 'S/s')}."
@@ -171,6 +184,49 @@ def inspect(
         print(f"Wrote {plot}.")
 
 
+def _scaled(samples: "FloatArray", peak: float | None, level_dbfs: float | None) -> "FloatArray":
+    from dmf_host import daq3
+
+    if level_dbfs is None:
+        peak = _USUAL_PEAK if peak is None else peak
+        if not 0 < peak <= 1:
+            raise DmfError(f"--peak is {peak:g}; it must be above 0 and at most 1.")
+        return samples / abs(samples).max() * peak
+    if peak is not None:
+        raise DmfError("--peak and --level both set the waveform's size; give one of them.")
+    daq3.check_level(level_dbfs)
+    return daq3.dac_codes(samples, level_dbfs) / daq3.DAC_FULL_SCALE
+
+
+def _write_probe(
+    out: Path,
+    link: "LinkConfig",
+    link_file: Path | None,
+    rate_hz: float | None,
+    max_length: int | None,
+    multiple: int,
+    level_dbfs: float | None,
+) -> None:
+    from dmf.files.waveforms import write_samples
+    from dmf.link.probe import probe
+    from dmf_host.daq3 import NOMINAL_LEVEL_DBFS
+
+    if rate_hz is not None and not 0 < rate_hz <= 1e13:
+        raise DmfError(f"--rate is {rate_hz:g}; it is in Hz, above 0.")
+    samples = _scaled(
+        probe(max_length, multiple), None, NOMINAL_LEVEL_DBFS if level_dbfs is None else level_dbfs
+    )
+    played_hz = rate_hz or link.sample_rate_hz
+    written = write_samples(out, [samples], played_hz, bare=True)
+    print(
+        f"Wrote {written}: {len(samples):,} samples. Play them in a loop at {_in_units(played_hz, 'S/s')}, "
+        f"and capture {_in_units(4 * len(samples) / played_hz, 's', 2)} or more."
+    )
+    flags = {"--link": link_file, "--dac-rate": rate_hz and f"{rate_hz:.12g}", "--max-length": max_length}
+    flags |= {"--multiple": multiple if multiple > 1 else None, "--level": level_dbfs and f"{level_dbfs:g}"}
+    print(f"Then run: {command_line(['dmf', 'design', '--capture', 'CAPTURE'], flags.items())}")
+
+
 def _symbol_files(path: Path, out: Path, link: "LinkConfig") -> list[Path]:
     from dmf.files.waveforms import symbol_paths
 
@@ -198,5 +254,4 @@ def _say_how_to_decode(
 ) -> None:
     flags = [("--link", link_file), ("--qam", qam), ("--rate", rate_hz and f"{rate_hz:.12g}")]
     flags += [("--known", path) for path in known]
-    words = [word for flag, value in flags if value for word in (flag, str(value))]
-    print(f"Decode with: {shlex.join(['dmf', 'receive', str(capture), *words])}")
+    print(f"Decode with: {command_line(['dmf', 'receive', str(capture)], flags)}")

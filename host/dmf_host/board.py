@@ -40,8 +40,7 @@ class Board:
         adc_channel: int = 1,
     ) -> None:
         check_uri(uri)
-        if not -60 <= level_dbfs <= -3:
-            raise DmfError(f"the level is {level_dbfs:g} dBFS; it must be from -60 to -3.")
+        daq3.check_level(level_dbfs)
         if not {dac_channel, adc_channel} <= {1, 2}:
             raise DmfError(f"the channels are {dac_channel} and {adc_channel}; each converter has 1 and 2.")
         self.uri, self.link, self.level_dbfs = uri, link, level_dbfs

@@ -32,6 +32,11 @@ def rms_codes(level_dbfs: float) -> float:
     return DAC_FULL_SCALE * 10 ** (level_dbfs / 20)
 
 
+def check_level(level_dbfs: float) -> None:
+    if not -60 <= level_dbfs <= -3:
+        raise DmfError(f"the level is {level_dbfs:g} dBFS; it must be from -60 to -3.")
+
+
 def check_capture_size(samples: int) -> None:
     if not 0 < samples <= MAX_CAPTURE_SAMPLES:
         raise DmfError(

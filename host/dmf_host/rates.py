@@ -9,10 +9,10 @@ from scipy import fft
 from dmf.dsp.arrays import FloatArray, IntArray
 from dmf.link.config import LinkConfig
 from dmf.link.errors import DmfError
+from dmf.link.probe import USABLE_BAND
 from dmf_host import daq3
 
 # One clock drives both converters, so a rate that was typed rounded can play sample for sample.
-_USABLE_BAND = 0.45  # of the sample rate: the resampler needs the rest of its half to roll off
 _SAME_RATE = 1e-3
 _SETTLING_SAMPLES = 256  # more than half the resampler's filter
 
@@ -25,12 +25,12 @@ def loop_samples(length: int, link: LinkConfig, rate_hz: float) -> int:
     """How many DAC samples carry a loop of `length` samples at the working rate. Refuses what cannot play."""
     if plays_directly(link, rate_hz):
         size = math.lcm(length, daq3.ALIGN_SAMPLES)
-    elif link.band_edges_hz[1] < _USABLE_BAND * rate_hz:
+    elif link.band_edges_hz[1] < USABLE_BAND * rate_hz:
         size = daq3.ALIGN_SAMPLES * math.ceil(length * rate_hz / link.working_rate_hz / daq3.ALIGN_SAMPLES)
     else:
         raise DmfError(
             f"the link reaches {link.band_edges_hz[1] / 1e6:g} MHz, but converters at {rate_hz / 1e6:g} MS/s "
-            f"carry {_USABLE_BAND * rate_hz / 1e6:.0f} MHz at most. Lower carrier_hz or symbol_rate_hz."
+            f"carry {USABLE_BAND * rate_hz / 1e6:.0f} MHz at most. Lower carrier_hz or symbol_rate_hz."
         )
     if size > daq3.MAX_LOOP_SAMPLES:
         raise DmfError(

@@ -15,6 +15,7 @@ QAM_ORDERS = (4, 8, 16, 32, 64, 128, 256)
 MAX_POINTS = 1024
 MAX_TAPS = 8192
 MAX_BANDS = 64
+MAX_POWER_DB = 40
 MAX_FRAME_SYMBOLS = 1_000_000
 _WHOLE = 1e-9  # a ratio of rates this near to a whole number is one
 
@@ -25,6 +26,7 @@ class LinkConfig:
 
     `constellation` lists a user's own points in label order, at any scale, and sets `qam`.
     `bands` makes the link m-CAP: each is a single-band link at the same sample rate.
+    `power_db` raises a band's energy per symbol above that of the others. The total power stays the same.
     """
 
     sample_rate_hz: float = DAQ3_RATE_HZ
@@ -37,12 +39,14 @@ class LinkConfig:
     preamble_symbols: int = 64
     constellation: tuple[complex, ...] = ()
     bands: tuple["LinkConfig", ...] = ()
+    power_db: float = 0.0
 
     def __post_init__(self) -> None:
         self._settle("sample_rate_hz", float, 1, 1e13)
         self._settle("symbol_rate_hz", float, 1, 1e13)
         self._settle("carrier_hz", float, 1, 1e13)
         self._settle("roll_off", float, 0, 1)
+        self._settle("power_db", float, -MAX_POWER_DB, MAX_POWER_DB)
         self._settle("span_symbols", int, 2, 128)
         self._settle("frame_symbols", int, 128, MAX_FRAME_SYMBOLS)
         self._settle("preamble_symbols", int, 32, min(self.frame_symbols - 1, 1024))
@@ -107,6 +111,8 @@ class LinkConfig:
         table = {field.name: getattr(self, field.name) for field in fields(self)}
         table["constellation"] = [[point.real, point.imag] for point in self.constellation]
         table["bands"] = [band.to_dict() for band in self.bands]
+        if not self.power_db:  # a model's hash covers its link, and must not change with a key that it lacks
+            del table["power_db"]
         return table
 
     @classmethod

@@ -25,7 +25,7 @@ _SPARE_SAMPLES = 1024  # for the resampler to hold back
 class Playback:
     """The product's frame through a simulated link: the end of one frame, then `frames` whole ones.
 
-    The rate is the link's sample rate unless given. Every band of an m-CAP link has the simulator's Es/N0.
+    The rate is the link's sample rate unless given. m-CAP bands have the simulator's Es/N0 on average.
     """
 
     def __init__(self, simulator: Simulator, frames: int = 1, rate_hz: float | None = None) -> None:

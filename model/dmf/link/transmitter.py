@@ -33,9 +33,9 @@ class Loop:
 
 
 def band_gains(link: LinkConfig) -> list[float]:
-    """Amplitudes that give every band the same energy per symbol, and their sum unit power."""
-    rates = [band.symbol_rate_hz for band in link.split()]
-    return [math.sqrt(rate / sum(rates)) for rate in rates]
+    """Amplitudes of unit power in all. Bands of the same `power_db` have the same energy per symbol."""
+    powers = [band.symbol_rate_hz * 10 ** (band.power_db / 10) for band in link.split()]
+    return [math.sqrt(power / sum(powers)) for power in powers]
 
 
 def checked_rate(link: LinkConfig, rate_hz: float | None) -> float:
