@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks import core, detection, evidence
+from benchmarks import core, design, detection, evidence
 from benchmarks.ablations import ablations
 from benchmarks.canceller import canceller
 from benchmarks.tables import markdown_lines
@@ -28,6 +28,8 @@ TABLES = {
     "core-upsets": lambda rng: upset_mixes(rng, fixed=True),
     "core-network": core.network_and_solver,
     "core-canceller": canceller,
+    "design-linear": design.linear,
+    "design-distorting": design.distorting,
     "network-ablations": lambda _: ablations(),
 }
 

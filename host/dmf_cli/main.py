@@ -9,7 +9,7 @@ import sys
 import typer
 
 from dmf.link.errors import DmfError, extra_advice
-from dmf_cli import board, hardware, receive, report, signals, sweep, train
+from dmf_cli import board, design, hardware, receive, report, signals, sweep, train
 
 _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _EXTRAS = {"torch": "train", "hls4ml": "hls", "adi": "board", "iio": "board", "distributed": "cluster"}
@@ -21,7 +21,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for module in (receive, signals, sweep, report, train, hardware, board):
+for module in (receive, signals, design, sweep, report, train, hardware, board):
     app.add_typer(module.app)
 
 

@@ -42,6 +42,14 @@ def chosen_link(
     return link if qam is None else link.with_qam(qam)
 
 
+def refuse_unused_options(context: typer.Context, only_for: dict[str, str], source: str) -> None:
+    """`only_for` lists, for each source, the parameters that it honours and some other source does not."""
+    unused = {name for names in only_for.values() for name in names.split()} - {*only_for[source].split()}
+    for parameter in context.command.params:
+        if parameter.name in unused and context.params[parameter.name] not in (parameter.default, (), []):
+            raise DmfError(f"{parameter.opts[0]} has no meaning with {source}.")
+
+
 def command_line(words: list[str], flags: Iterable[tuple[str, object]]) -> str:
     """A command that a user can paste into a shell. Flags with no value are left out."""
     return shlex.join([*words, *(word for flag, value in flags if value for word in (flag, str(value)))])

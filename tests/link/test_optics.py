@@ -41,7 +41,7 @@ def test_the_second_harmonic_grows_with_the_drive_and_the_saturation(source):
 @pytest.mark.parametrize("bandwidth_hz", [1e5, 5e7, 1e12])
 def test_a_source_stays_finite_at_any_drive_and_may_be_fed_in_pieces(source, bandwidth_hz):
     wave = np.random.default_rng(0).normal(size=5000).astype(np.float32)
-    whole, pieces = (Emitter(Optics(None, source, 3, bandwidth_hz, 0), LINK, 1e9) for _ in range(2))
+    whole, pieces = (Emitter(Optics(None, source, 3, bandwidth_hz, 0), 80e6, 1e9) for _ in range(2))
     light = whole.push(wave)
     assert np.isfinite(light).all()
     assert light.min() >= -1 / NOMINAL_DRIVE - 1e-3

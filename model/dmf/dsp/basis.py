@@ -11,5 +11,11 @@ def tone_basis(cycles: FloatArray, length: int, *others: FloatArray) -> tuple[Fl
     `cycles` holds the tones' frequencies in cycles a sample. The strongest row comes first.
     """
     angles = 2 * np.pi * np.outer(cycles, np.arange(length))
-    found = np.linalg.svd(np.vstack([np.cos(angles), np.sin(angles), *others]), full_matrices=False)
-    return found.Vh, found.S
+    rows = np.vstack([np.cos(angles), np.sin(angles), *others])
+    try:
+        _, sizes, directions = np.linalg.svd(rows, full_matrices=False)
+    except np.linalg.LinAlgError:  # LAPACK's quick method can fail where many values are near zero
+        from scipy.linalg import svd
+
+        _, sizes, directions = svd(rows, full_matrices=False, lapack_driver="gesvd")
+    return directions, sizes

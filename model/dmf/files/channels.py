@@ -42,18 +42,30 @@ def read_channel(
     A Touchstone file gives its S21. Taps are at the rate that their file states, or else at the link's
     sample rate. `cutoff_hz` stretches the frequency axis so that the response is 3 dB down there.
     """
+    response, taps = _read(path, link, say)
+    return taps if taps is not None and cutoff_hz is None else response.scaled(cutoff_hz).taps(link)
+
+
+def read_response(path: PathLike, link: LinkConfig, say: Callable[[str], object] = len) -> Response:
+    """The same file as gains over frequency, whatever band they cover."""
+    return _read(path, link, say)[0]
+
+
+def _read(
+    path: PathLike, link: LinkConfig, say: Callable[[str], object]
+) -> tuple[Response, FloatArray | None]:
+    """Also the file's own taps, if they are at the link's working rate."""
     if re.fullmatch(r"\.(s\d+p|ts)", Path(path).suffix.lower()):
-        return _read_touchstone(Path(path)).taps(link, cutoff_hz)
+        return _read_touchstone(Path(path)), None
     vectors = read_vectors(path)
     named = sorted(vectors.axes + vectors.columns, key=lambda pair: not FREQUENCY_TITLE.match(pair[0]))
     if len(named) > 1 and (FREQUENCY_TITLE.match(named[0][0]) or named[0][1].real.max() >= _SURELY_HZ):
         response, note = _table_response(path, named[:1] + vectors.columns)
         say(note)
-        return response.taps(link, cutoff_hz)
+        return response, None
     taps, rate_hz = _taps(path, vectors, link)
-    if cutoff_hz is None and math.isclose(rate_hz, link.working_rate_hz, rel_tol=1e-4):
-        return taps
-    return Response.of_taps(str(path), taps, rate_hz).taps(link, cutoff_hz)
+    is_at_rate = math.isclose(rate_hz, link.working_rate_hz, rel_tol=1e-4)
+    return Response.of_taps(str(path), taps, rate_hz), taps if is_at_rate else None
 
 
 def _read_touchstone(path: Path) -> Response:

@@ -2,6 +2,7 @@
 
 import tomllib
 
+from dmf.files.atomic import write_text
 from dmf.files.text import PathLike, plain, read_text
 from dmf.link.config import LinkConfig
 from dmf.link.errors import DmfError
@@ -21,3 +22,15 @@ def read_link(path: PathLike) -> LinkConfig:
         ) from None
     except DmfError as error:
         raise DmfError(f"{path}: {error}") from None
+
+
+def write_link(path: PathLike, link: LinkConfig, comment: str = "") -> None:
+    """Each band lists only the keys in which it differs from the link."""
+    table = link.to_dict()
+    bands = table.pop("bands")
+    lines = [f"# {line}" for line in comment.splitlines()]
+    lines += [f"{key} = {value!r}" for key, value in table.items() if value != []]
+    for band in bands:
+        own = {key: value for key, value in ({"power_db": 0.0} | band).items() if value != table.get(key)}
+        lines += ["", "[[bands]]", *(f"{key} = {value!r}" for key, value in own.items() if key != "bands")]
+    write_text(path, "\n".join(lines) + "\n")

@@ -6,7 +6,7 @@ target: that part is the equaliser's, and it changes as the taps do.
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -82,7 +82,11 @@ class _Examples:
 
 
 def train_canceller(
-    link: LinkConfig, recordings: Sequence[Recording], seed: int = 0, progress: Progress = unseen
+    link: LinkConfig,
+    recordings: Sequence[Recording],
+    seed: int = 0,
+    progress: Progress = unseen,
+    steps: int = _STEPS,
 ) -> tuple[Canceller, Gain]:
     check_link(link)
     runs_each = math.ceil(_RUNS / len(recordings))
@@ -95,7 +99,7 @@ def train_canceller(
     parts = [_examples(link, run, run.rows[~held]) for run, held in zip(runs, held_out, strict=True)]
     examples = _Examples(*map(np.concatenate, zip(*((p.levels, p.distortion) for p in parts), strict=True)))
     with repeatable(seed):
-        network = _fit(link, examples, progress(range(_STEPS), _STEPS, "learning"))
+        network = _fit(link, examples, steps, progress)
     weights = _quantised(network, examples)
     different = len(
         np.unique(np.concatenate([each[held] for each, held in zip(patterns, held_out, strict=True)]))
@@ -150,16 +154,15 @@ class _Network(nn.Module):
         return self.output(self.hidden(levels.flatten(1) / _LEVEL_RMS).relu()) * self.output_rms
 
 
-def _fit(link: LinkConfig, examples: _Examples, steps: Iterable[int]) -> _Network:
+def _fit(link: LinkConfig, examples: _Examples, steps: int, progress: Progress) -> _Network:
     levels, wanted = as_tensor(examples.levels), as_tensor(examples.distortion)
     edge = (8 << d.LEVEL_SHIFT) / math.sqrt(link.qam)
     odds = torch.where(wanted.abs().amax(dim=1, keepdim=True) > _RISKY_ERROR * edge, _RISKY_ODDS, 1.0)
-    batches = torch.multinomial(odds[:, 0], _STEPS * _BATCH, replacement=True).view(_STEPS, _BATCH)
+    batches = torch.multinomial(odds[:, 0], steps * _BATCH, replacement=True).view(steps, _BATCH)
     network = _Network(d.dimensions(link).canceller_units, float(wanted.std()) or 1.0)
     optimiser = torch.optim.Adam(network.parameters(), fused=True)
-    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, _LEARNING_RATE, _STEPS, pct_start=0.1)
-    for step in steps:
-        batch = batches[step]
+    schedule = torch.optim.lr_scheduler.OneCycleLR(optimiser, _LEARNING_RATE, steps, pct_start=0.1)
+    for batch in progress(batches, steps, "learning"):
         miss = (network(levels[batch]) - wanted[batch]).abs() / edge
         loss = miss.square() + _WRONG_COST * torch.sigmoid((miss - 1) / _STEP_WIDTH)
         optimiser.zero_grad()

@@ -6,7 +6,6 @@ import numba
 import numpy as np
 
 from dmf.dsp.arrays import FloatArray
-from dmf.link.config import LinkConfig
 from dmf.link.optics import NOMINAL_DRIVE, Optics
 
 _OVERSAMPLING = 10  # times the band's top, so that harmonics do not fold into it
@@ -20,18 +19,33 @@ _DEFECT, _LIGHT, _AUGER = 0.2, 0.6, 0.2
 _CARRIER_DAMPING, _COMPRESSION, _SPONTANEOUS = 0.4, 0.5, 0.002
 
 
-def oversampling(link: LinkConfig) -> int:
-    """Of the link's working rate, for an `Emitter`."""
-    return math.ceil(_OVERSAMPLING * link.band_edges_hz[1] / link.working_rate_hz)
+def oversampling(top_hz: float, rate_hz: float) -> int:
+    """Of that rate, for an `Emitter` whose waveform reaches up to `top_hz`."""
+    return math.ceil(_OVERSAMPLING * top_hz / rate_hz)
+
+
+def source_bandwidth_hz(optics: Optics, top_hz: float) -> float:
+    return optics.source_bandwidth_hz or _USUAL_BANDWIDTHS[optics.source or "led"] * top_hz
+
+
+def emitted_loop(optics: Optics, top_hz: float, rate_hz: float, loop: FloatArray) -> FloatArray:
+    """One period of the light, once the source has settled."""
+    from scipy import fft
+
+    factor, size = oversampling(top_hz, rate_hz), len(loop)
+    emitter = Emitter(optics, top_hz, factor * rate_hz)
+    fine = factor * fft.irfft(fft.rfft(loop), factor * size) if factor > 1 else loop
+    emitter.push(fine[-emitter.settling_samples :])
+    light = emitter.push(fine)
+    return fft.irfft(fft.rfft(light), size) / factor if factor > 1 else light
 
 
 class Emitter:
     """Takes a waveform of nominal power 1, a piece at a time. Its gain is 1 at the nominal drive."""
 
-    def __init__(self, optics: Optics, link: LinkConfig, rate_hz: float) -> None:
-        usual_hz = _USUAL_BANDWIDTHS[optics.source or "led"] * link.band_edges_hz[1]
+    def __init__(self, optics: Optics, top_hz: float, rate_hz: float) -> None:
         self._optics, self._state = optics, np.array([1.0, 0.0])
-        self._turn = min(2 * math.pi * (optics.source_bandwidth_hz or usual_hz) / rate_hz, _FASTEST)
+        self._turn = min(2 * math.pi * source_bandwidth_hz(optics, top_hz) / rate_hz, _FASTEST)
         self.settling_samples = math.ceil(_SETTLING / self._turn)
 
     def push(self, waveform: FloatArray) -> FloatArray:

@@ -90,9 +90,9 @@ class Playback:
         from dmf.link.emitter import Emitter, oversampling
 
         link = self._simulator.link
-        fine_hz = oversampling(link) * link.working_rate_hz
+        fine_hz = oversampling(link.band_edges_hz[1], link.working_rate_hz) * link.working_rate_hz
         emitter, channel = (
-            Emitter(self._simulator.optics, link, fine_hz),
+            Emitter(self._simulator.optics, link.band_edges_hz[1], fine_hz),
             retimed(link, self._simulator.channel, fine_hz),
         )
         streams = [self._band(number, np.ones(1), fine_hz, size) for number in range(len(link.split()))]

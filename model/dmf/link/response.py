@@ -17,6 +17,7 @@ _FEWEST_POINTS = 32  # a shorter list is too short to judge by its shape
 _SMALL_SHARE = 0.25  # of the peak
 _LOWEST_GAIN = 1e-6  # of the peak: a null has no logarithm
 _HIGHEST_FREQUENCY = 0.45  # in cycles per sample; the response fades out between here and Nyquist
+_NEAR_DC = 0.02  # of the highest frequency
 _PHASE_REACH = 16  # the gain up to this many times the working rate counts towards the minimum phase
 
 
@@ -47,15 +48,28 @@ class Response:
         size = 16 * max(len(taps), 1024)
         return cls(name, np.fft.rfftfreq(size, 1 / rate_hz), np.fft.rfft(taps, size))
 
-    def taps(self, link: LinkConfig, cutoff_hz: float | None = None) -> FloatArray:
-        """`cutoff_hz` first stretches the frequency axis, so that the response is 3 dB down there."""
-        if cutoff_hz is not None:
-            if not 0 < cutoff_hz < math.inf:
-                raise DmfError(f"the channel's cutoff is {cutoff_hz:g} Hz; it must be above 0.")
-            stretched_hz = self.frequencies_hz * cutoff_hz / self._half_power_hz()
-            return replace(self, name=f"{self.name}, once scaled,", frequencies_hz=stretched_hz).taps(link)
+    @property
+    def band_hz(self) -> tuple[float, float]:
+        """Where it is known. A sweep that starts low is taken to stay level down to 0 Hz."""
+        low_hz, high_hz = map(float, self.frequencies_hz[[0, -1]])
+        return low_hz * (low_hz > _NEAR_DC * high_hz), high_hz
+
+    def scaled(self, cutoff_hz: float | None) -> Self:
+        """With its frequency axis stretched, so that it is 3 dB down at `cutoff_hz`."""
+        if cutoff_hz is None:
+            return self
+        if not 0 < cutoff_hz < math.inf:
+            raise DmfError(f"the channel's cutoff is {cutoff_hz:g} Hz; it must be above 0.")
+        stretched_hz = self.frequencies_hz * cutoff_hz / self._half_power_hz()
+        return replace(self, name=f"{self.name}, once scaled,", frequencies_hz=stretched_hz)
+
+    def taps(self, link: LinkConfig) -> FloatArray:
+        """At the link's working rate. Refuses a link whose band was not measured."""
         self._require_band(*link.band_edges_hz)
-        frequencies, gain = self.frequencies_hz / link.working_rate_hz, np.abs(self.gains)
+        return self.taps_at(link.working_rate_hz)
+
+    def taps_at(self, rate_hz: float) -> FloatArray:
+        frequencies, gain = self.frequencies_hz / rate_hz, np.abs(self.gains)
         if self.has_phase:
             return _impulse_response(frequencies, gain, np.unwrap(np.angle(self.gains)))
         return _impulse_response(*_minimum_phase(frequencies, gain))

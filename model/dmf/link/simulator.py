@@ -72,16 +72,9 @@ class Simulator:
         return self._far_end.capture(capture)
 
     def _emitted(self, loop: FloatArray) -> FloatArray:
-        from scipy import fft
+        from dmf.link.emitter import emitted_loop
 
-        from dmf.link.emitter import Emitter, oversampling
-
-        factor, size = oversampling(self.link), len(loop)
-        emitter = Emitter(self.optics, self.link, factor * self.link.working_rate_hz)
-        fine = factor * fft.irfft(fft.rfft(loop), factor * size) if factor > 1 else loop
-        emitter.push(fine[-emitter.settling_samples :])
-        light = emitter.push(fine)
-        return fft.irfft(fft.rfft(light), size) / factor if factor > 1 else light
+        return emitted_loop(self.optics, self.link.band_edges_hz[1], self.link.working_rate_hz, loop)
 
     def _offset_clock(self, loop: FloatArray, samples: int) -> FloatArray:
         from dmf.dsp.resample import resample

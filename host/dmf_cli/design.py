@@ -1,0 +1,250 @@
+"""The command that designs a link."""
+
+import json
+import math
+from contextlib import ExitStack
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from dmf.link.errors import DmfError
+from dmf.link.fec import Fec
+from dmf.link.optics import IDEAL, NOMINAL_DRIVE, Optics
+from dmf_cli import signal_options as shared
+from dmf_cli.board_options import AdcOption, DacOption, UriOption, chosen_board
+from dmf_cli.optics_options import OPTICS_OPTIONS, check_described, with_optics
+from dmf_cli.options import SeedOption, chosen_link, command_line, refuse_overwriting, refuse_unused_options
+
+if TYPE_CHECKING:
+    from dmf.design.channel import Channel
+    from dmf.design.result import Design
+    from dmf.link.config import LinkConfig
+
+app = typer.Typer()
+
+# The options that only some descriptions of a channel can honour, by parameter.
+_ONLY_FOR = {
+    "simulation": "cutoff channel_file channel_cutoff esn0 power dac_rate " + " ".join(OPTICS_OPTIONS),
+    "--capture": "rate channel dtype raw_channels variable level dac_rate",
+    "--uri": "level dac_channel adc_channel",
+}
+
+
+def _number(metavar: str, text: str, **more: Any) -> Any:
+    return typer.Option(metavar=metavar, help=text, **more)
+
+
+@app.command()
+@with_optics("drive")
+def design(
+    context: typer.Context,
+    out: Annotated[Path, _number("LINK.toml", "The link that is chosen.")] = Path("designed.toml"),
+    plot: Annotated[Path | None, _number("FILE", ".pdf, .svg or .png. Default: a PDF beside --out.")] = None,
+    bands: Annotated[int, _number("N", "Load bits and power over this many m-CAP bands.")] = 1,
+    hardware: Annotated[bool, typer.Option("--hardware", help="Keep to what the core can serve.")] = False,
+    fec_limit: Annotated[float, _number("BER", "The most that the FEC corrects.")] = Fec.limit,
+    fec_overhead: Annotated[float, _number("PERCENT", "Taken off the net rate.")] = Fec.overhead_percent,
+    margin: Annotated[float, _number("DB", "The link must pass with this much more noise.")] = 0.5,
+    link: Annotated[
+        Path | None,
+        _number("FILE.toml", "The starting link, which --esn0 and --cutoff describe. Default: the paper's."),
+    ] = None,
+    dac_rate: Annotated[
+        float | None, _number("HZ", "The DAC's or AWG's rate. Default: the starting link's.")
+    ] = None,
+    max_length: Annotated[
+        int | None, _number("N", "The most samples that it holds. Default: 524,288.", min=1)
+    ] = None,
+    multiple: Annotated[int, _number("N", "Its waveforms' length is a multiple of this.", min=1)] = 1,
+    cutoff: shared.CutoffOption = None,
+    channel_file: shared.ChannelFileOption = None,
+    channel_cutoff: shared.ChannelCutoffOption = None,
+    esn0: shared.Esn0Option = None,
+    power: shared.PowerOption = None,
+    drive: Annotated[
+        float | None, _number("F", "Hold the --source at this drive. Default: choose it.")
+    ] = None,
+    capture: Annotated[
+        Path | None, _number("FILE", "A capture of what `dmf transmit --probe` wrote.")
+    ] = None,
+    rate: shared.RateOption = None,
+    channel: shared.ChannelOption = None,
+    dtype: shared.DtypeOption = None,
+    raw_channels: shared.RawChannelsOption = 1,
+    variable: shared.VariableOption = None,
+    uri: UriOption = None,
+    level: Annotated[
+        float | None, _number("DBFS", "The probe's RMS level, and the highest that is chosen. Default: -15.")
+    ] = None,
+    dac_channel: DacOption = 1,
+    adc_channel: AdcOption = 1,
+    as_json: Annotated[
+        bool, typer.Option("--json", help="Print the figures as JSON, and nothing else.")
+    ] = False,
+    seed: SeedOption = 0,
+    optics: Optics = IDEAL,
+) -> None:
+    """Find the fastest link that a channel can carry, check it by decoding, and write its link file."""
+    if uri and capture:
+        raise DmfError("--uri and --capture are two ways to measure a channel; give one.")
+    refuse_unused_options(context, _ONLY_FOR, "--uri" if uri else "--capture" if capture else "simulation")
+    if not (uri or capture or channel_file or cutoff or optics.distorts):
+        raise DmfError("describe the channel: give --channel-file, --cutoff, --source, --capture or --uri.")
+    if drive is not None:
+        check_described("drive", vars(optics))
+
+    import dmf
+    from dmf.design import sounding
+    from dmf.design.channel import at_converter_rate
+    from dmf.design.plans import USUAL_LOOP_SAMPLES, Goal
+    from dmf.design.search import design_link
+    from dmf.files.links import write_link
+    from dmf.files.rows import checked_suffix
+    from dmf.link.probe import probe
+    from dmf.plots.style import PLOT_SUFFIXES, save_figure
+    from dmf_host import daq3
+
+    plot = plot or out.with_suffix(".pdf")
+    checked_suffix(out, (".toml",))
+    checked_suffix(plot, PLOT_SUFFIXES)
+    refuse_overwriting([out, plot], [link, channel_file, capture])
+    start, level_dbfs = chosen_link(link), daq3.NOMINAL_LEVEL_DBFS if level is None else level
+    daq3.check_level(level_dbfs)
+    if dac_rate is not None and not 1e3 <= dac_rate <= 1e13:
+        raise DmfError(f"--dac-rate is {dac_rate:g}; it is in Hz, from 1e3 to 1e13.")
+    longest = min(max_length or USUAL_LOOP_SAMPLES, daq3.MAX_LOOP_SAMPLES if uri else math.inf)
+    step = math.lcm(multiple, daq3.ALIGN_SAMPLES)
+    goal = Goal(bands, hardware, Fec(fec_limit, fec_overhead), margin, int(longest), step)
+
+    with ExitStack() as stack:
+        if uri:
+            board = stack.enter_context(chosen_board(uri, start, level, dac_channel, adc_channel))
+            board.link = at_converter_rate(start, board.rate_hz)
+            _show("measuring the board's link with the probe")
+            known = sounding.bench_channel(board, probe(max_length, step), board.rate_hz)
+            where = "a virtual board" if board.is_virtual else "the board"
+        elif capture:
+            recorded = dmf.read_capture(capture, dtype, raw_channels, variable)
+            _show("measuring the link from the probe")
+            sent, rate_hz = probe(max_length, multiple), dac_rate or start.sample_rate_hz
+            known, where = (
+                sounding.measured_channel(recorded, sent, rate_hz, rate, channel),
+                "a model of the capture",
+            )
+        else:
+            esn0_db, rate_hz = shared.chosen_esn0_db(esn0, power), dac_rate or start.sample_rate_hz
+            known = _simulated(start, rate_hz, cutoff, channel_file, channel_cutoff, esn0_db, optics, drive)
+            where = "the simulator"
+        result = design_link(known, goal, start, seed, _show)
+
+    if uri or capture:
+        setting = {"level_dbfs": round(level_dbfs + 20 * math.log10(result.gain), 2)}
+    else:
+        setting = {"drive": round(result.gain * NOMINAL_DRIVE, 6)} if optics.source else {}
+        setting["esn0_db"] = round(
+            esn0_db + 10 * math.log10(_symbols_hz(start) / _symbols_hz(result.link)), 2
+        )
+    summary = _summary(result, known, where, setting)
+    write_link(out, result.link, summary)
+    save_figure(result.plot(), plot)
+    if as_json:
+        print(json.dumps(_figures(result) | setting, allow_nan=False))
+        return
+    flags = {"--link": out, "--max-length": max_length, "--multiple": multiple if multiple > 1 else None}
+    flags["--level"] = setting.get("level_dbfs")
+    print(f"{summary}\nWrote {out} and {plot}.")
+    print(f"Make its waveform with: {command_line(['dmf', 'transmit', 'wave.csv'], flags.items())}")
+
+
+def _simulated(
+    start: "LinkConfig",
+    rate_hz: float,
+    cutoff: float | None,
+    file: Path | None,
+    file_cutoff_hz: float | None,
+    esn0_db: float,
+    optics: Optics,
+    drive: float | None,
+) -> "Channel":
+    import numpy as np
+
+    from dmf.design.channel import DRIVES, simulated_channel
+    from dmf.files.channels import read_response
+    from dmf.link.response import Response
+
+    taps, band_hz = (
+        shared.chosen_channel(start, cutoff, None, None if file else file_cutoff_hz),
+        (0.0, math.inf),
+    )
+    if len(taps) > 1:
+        taps = Response.of_taps("the band limit", taps, start.working_rate_hz).taps_at(rate_hz)
+    if file:
+        response = read_response(file, start, lambda note: _show(f"note: {note}")).scaled(file_cutoff_hz)
+        taps, band_hz = np.convolve(taps, response.taps_at(rate_hz)), response.band_hz
+    return simulated_channel(
+        start, taps, esn0_db, optics, DRIVES if drive is None else (drive,), band_hz, rate_hz
+    )
+
+
+def _show(line: str) -> None:
+    typer.echo(line, err=True)
+
+
+def _symbols_hz(link: "LinkConfig") -> float:
+    return sum(band.symbol_rate_hz for band in link.split())
+
+
+def _figures(result: "Design") -> dict[str, Any]:
+    names = ("gross_rate_bps", "net_rate_bps", "ber", "bits", "capacity_bps")
+    figures = {name: getattr(result, name) for name in names}
+    return figures | {"needs_canceller": bool(result.canceller), "link": result.link.to_dict()}
+
+
+def _summary(result: "Design", known: "Channel", where: str, setting: dict[str, float]) -> str:
+    link, goal = result.link, result.goal
+    pulse = f"roll-off {link.roll_off:g}, span {link.span_symbols}"
+    rows = [
+        ("link", f"{link.symbol_rate_hz / 1e6:.4g} MBd, {pulse}, frames of {link.frame_symbols:,} symbols")
+    ]
+    for number, band in enumerate(link.split(), 1):
+        power = f", power {band.power_db:+.1f} dB" * bool(link.bands)
+        rows.append((f"band {number}", f"{band.qam}-QAM at {band.carrier_hz / 1e6:.4g} MHz{power}"))
+    if unused := goal.bands - len(link.split()):
+        rows.append(("note", f"{unused} of the {goal.bands} bands carry nothing, and are left out."))
+    if "drive" in setting:
+        rows.append(("drive", f"{setting['drive']:g}"))
+    if "level_dbfs" in setting:
+        rows.append(
+            (
+                "level",
+                f"{setting['level_dbfs']:g} dBFS. The link {'distorts' if known.distorts else 'shows no distortion'}.",
+            )
+        )
+        if result.gain == 1:
+            rows.append(
+                (
+                    "note",
+                    "A higher level may carry more. If the light source is safe at it, probe at that --level.",
+                )
+            )
+    if "esn0_db" in setting:
+        rows.append(
+            ("Es/N0", f"{setting['esn0_db']:g} dB at this symbol rate, with the same power and noise")
+        )
+    capacity_bps, receiver = (
+        result.capacity_bps,
+        "the core's integer model" if goal.hardware else "the default receiver",
+    )
+    rows += [
+        ("rate", f"{result.net_rate_bps / 1e6:.4g} Mb/s net, {result.gross_rate_bps / 1e6:.4g} Mb/s gross"),
+        ("BER", f"{result.ber:.1e} in {result.bits:,} bits, counted by {receiver} on {where}"),
+        ("margin", f"it also stayed under {goal.fec.limit:g} with {goal.margin_db:g} dB more noise"),
+        (
+            "capacity",
+            f"the gross rate is {result.gross_rate_bps / capacity_bps:.0%} of water-filling's {capacity_bps / 1e6:.4g} Mb/s",
+        ),
+    ]
+    if result.canceller:
+        rows.append(("note", "The core needs its canceller for this: run `dmf train --receiver canceller`."))
+    return "\n".join(f"{name:10}{text}" for name, text in rows)

@@ -1,0 +1,1 @@
+"""Choosing the fastest link that a channel can carry."""
