@@ -52,8 +52,8 @@ KnownOption = Annotated[
     typer.Option(
         "--known",
         metavar="FILE",
-        help="The frame's first symbols, or all: .npy, .mat or text. FILE.mat:NAME chooses a variable. "
-        "Repeat it for each band. Default: dmf's own frame.",
+        help="The frame's first symbols or all, or their bits: .npy, .mat or text. "
+        "FILE.mat:NAME chooses a variable. Repeat it for each band. Default: dmf's own frame.",
     ),
 ]
 MappingOption = Annotated[

@@ -1,4 +1,4 @@
-"""Known symbols: complex values, I and Q columns, or labels with a mapping."""
+"""Known symbols: complex values, I and Q columns, or labels or bits with a mapping."""
 
 import re
 from collections.abc import Sequence
@@ -9,6 +9,7 @@ import numpy as np
 from dmf.dsp.arrays import ComplexArray, RealArray
 from dmf.files.text import PathLike
 from dmf.files.vectors import read_vectors
+from dmf.link.bit_columns import labels_from_bits
 from dmf.link.config import LinkConfig
 from dmf.link.errors import DmfError
 from dmf.link.qam import MAPPINGS, constellation, mapped_points
@@ -23,8 +24,8 @@ def read_symbols(
 ) -> ComplexArray:
     """One band's symbols, at the file's own scale. `FILE.mat:NAME` chooses a variable.
 
-    Labels need a `mapping`: one of MAPPINGS, or a file that lists the points in label order. A link with
-    its own constellation is its own mapping.
+    Labels and bits need a `mapping`: one of MAPPINGS, or a file that lists the points in label order.
+    A link with its own constellation is its own mapping.
     """
     return _read_bands(path, [link or LinkConfig()], mapping)[0]
 
@@ -50,6 +51,8 @@ def _read_bands(path: PathLike, bands: Sequence[LinkConfig], mapping: PathLike |
     in_phase = [values for title, values in named if _IN_PHASE_TITLE.search(title)]
     quadrature = [values for title, values in named if _QUADRATURE_TITLE.search(title)]
     columns = [values for _, values in named]
+    if labels := labels_from_bits(str(path), columns, bands):
+        return [_points(path, "bits", band, mapping)[each] for each, band in zip(labels, bands, strict=True)]
     complexes = [values for values in columns if np.iscomplexobj(values)]
     if len(complexes) == len(bands):
         return [values.astype(complex) for values in complexes]
@@ -84,12 +87,7 @@ def _from_labels(
             f"{path} holds one column of real values, such as {values[values.argmin()]:g}. "
             "Known symbols are complex values, I and Q columns, or whole labels from 0."
         )
-    if mapping is None and not link.constellation:
-        raise DmfError(
-            f"{path} holds labels, and transmitters map those differently. "
-            f"Give --mapping: {', '.join(MAPPINGS)}, or a file of the points in label order."
-        )
-    points = read_mapping(mapping or "gray", link)
+    points = _points(path, "labels", link, mapping)
     if values.min() == 1 and values.max() == len(points):  # counted from 1, as MATLAB's indices are
         values -= 1
     if values.max() >= len(points):
@@ -98,10 +96,18 @@ def _from_labels(
         )
     if len(values) >= 32 and values.max() < len(points) // 2:
         raise DmfError(
-            f"{path} has no label above {values.max():g}, but there are {len(points)} points. "
-            "Check --qam, and that each value is a symbol's label, not one bit."
+            f"{path} has no label above {values.max():g}, but there are {len(points)} points. Check --qam."
         )
     return points[values.astype(int)]
+
+
+def _points(path: PathLike, held: str, link: LinkConfig, mapping: PathLike | None) -> ComplexArray:
+    if mapping is None and not link.constellation:
+        raise DmfError(
+            f"{path} holds {held}, and transmitters map those differently. "
+            f"Give --mapping: {', '.join(MAPPINGS)}, or a file of the points in label order."
+        )
+    return read_mapping(mapping or "gray", link)
 
 
 def _listed_points(path: PathLike, link: LinkConfig) -> ComplexArray:

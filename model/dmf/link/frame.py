@@ -6,7 +6,7 @@ import numpy as np
 
 from dmf.dsp.arrays import ComplexArray, IntArray
 from dmf.link.config import LinkConfig
-from dmf.link.qam import constellation
+from dmf.link.qam import bit_labels, constellation
 from dmf.link.slicer import nearest_labels
 
 PRBS_LAGS = (23, 18)  # bit[n] = bit[n - 23] ^ bit[n - 18]
@@ -40,7 +40,7 @@ def frame_labels(link: LinkConfig, band: int = 0) -> IntArray:
     preamble = nearest_labels(link, signs.view(complex) / np.sqrt(2))
     width = link.bits_per_symbol
     bits = prbs(PAYLOAD_SEED + band * _BAND_STRIDE, width * (link.frame_symbols - link.preamble_symbols))
-    return np.concatenate([preamble, bits.reshape(-1, width) @ (1 << np.arange(width)[::-1])])
+    return np.concatenate([preamble, bit_labels(width, bits)])
 
 
 def frame_symbols(link: LinkConfig, band: int = 0) -> ComplexArray:

@@ -56,6 +56,11 @@ def label_bits(width: int, labels: IntArray) -> IntArray:
     return every_label.astype(np.uint8).take(labels, axis=0)
 
 
+def bit_labels(width: int, bits: IntArray) -> IntArray:
+    """The inverse of `label_bits`. `bits` may also be one row."""
+    return bits.reshape(-1, width) @ (1 << np.arange(width)[::-1])
+
+
 def random_symbols(link: LinkConfig, count: int, rng: np.random.Generator) -> ComplexArray:
     return constellation(link)[rng.integers(link.qam, size=count)]
 

@@ -108,7 +108,8 @@ class Layout:
         parts = [re.fullmatch(r"([+-]?\d+)(?:,(\d+))?([eE][+-]?\d+)?", row) for row in rows]
         pairs = [part for part in parts if part and part[2]]
         is_counting = len(pairs) > 2 and all(int(p[1]) == int(pairs[0][1]) + k for k, p in enumerate(pairs))
-        if not pairs or None in parts or is_counting:
+        are_bits = set(rows) == {"0,0", "0,1", "1,0", "1,1"}
+        if not pairs or None in parts or is_counting or are_bits:
             return False
         if len(parts) > len(pairs) + 1 or any(p[1] == "-0" or p[3] or re.match(r"0\d", p[2]) for p in pairs):
             return True
