@@ -9,6 +9,7 @@ import typer
 from dmf.link.errors import DmfError
 from dmf.link.optics import IDEAL, Optics
 from dmf_cli import signal_options as shared
+from dmf_cli.data_files import SentDataOption, describe_frames, read_data
 from dmf_cli.optics_options import with_optics
 from dmf_cli.options import LinkOption, QamOption, SeedOption, chosen_link, command_line, refuse_overwriting
 
@@ -38,39 +39,46 @@ def simulate(
     esn0_db: shared.Esn0Option = None,
     power_dbm: shared.PowerOption = None,
     clock_ppm: shared.ClockOption = 0.0,
-    frames: Annotated[int, typer.Option(metavar="N", min=1, help="Whole frames in the capture.")] = 1,
+    frames: Annotated[
+        int, typer.Option(metavar="N", min=1, help="Whole frames in the capture, or with --data whole loops.")
+    ] = 1,
     rate_hz: Annotated[
         float | None, typer.Option("--rate", metavar="HZ", help="The capture's rate. Default: the link's.")
     ] = None,
     symbols_file: Annotated[
         Path | None, typer.Option("--symbols", metavar="FILE", help="Also write one frame's symbols.")
     ] = None,
+    data_file: SentDataOption = None,
     seed: SeedOption = 0,
     optics: Optics = IDEAL,
 ) -> None:
-    """Write a simulated capture of dmf's own frame."""
+    """Write a simulated capture of dmf's own frame, or of a file's bytes."""
     from dmf.files.waveforms import write_samples, write_symbols
-    from dmf.link.frame import frame_symbols
+    from dmf.link.data_loop import data_symbols, plan_data
     from dmf.link.playback import Playback
     from dmf.link.simulator import Simulator
 
     link = chosen_link(link_file, qam)
     symbol_files = _symbol_files(symbols_file, out, link) if symbols_file else []
-    refuse_overwriting([out, *symbol_files], [link_file, channel_file])
+    refuse_overwriting([out, *symbol_files], [link_file, channel_file, data_file])
     channel = shared.chosen_channel(link, cutoff, channel_file, channel_cutoff_hz)
     simulator = Simulator(
         link, channel, shared.chosen_esn0_db(esn0_db, power_dbm), clock_ppm, seed=seed, optics=optics
     )
-    playback = Playback(simulator, frames, rate_hz)
-    sent = [frame_symbols(link, band) for band in range(len(link.split()))]
-    written = write_samples(out, _at_capture_level(playback.chunks()), playback.rate_hz, link, sent)
-    for path, symbols in zip(symbol_files, sent, strict=False):
+    data = read_data(data_file) if data_file else None
+    playback = Playback(simulator, frames, rate_hz, None if data is None else data_symbols(link, data))
+    known = None if data_file else playback.symbols
+    written = write_samples(out, _at_capture_level(playback.chunks()), playback.rate_hz, link, known)
+    for path, symbols in zip(symbol_files, playback.symbols, strict=False):
         write_symbols(path, symbols)
     print(
-        f"Wrote {written}: {frames:,} frame{'s' * (frames > 1)} in {playback.length:,} samples "
-        f"at {_in_units(playback.rate_hz, 'S/s')}, with Es/N0 at {simulator.esn0_db:.3g} dB."
+        f"Wrote {written}: {frames:,} {'loop' if data_file else 'frame'}{'s' * (frames > 1)} "
+        f"in {playback.length:,} samples at {_in_units(playback.rate_hz, 'S/s')}, "
+        f"with Es/N0 at {simulator.esn0_db:.3g} dB."
     )
-    _say_how_to_decode(written, link_file, qam, rate_hz, [])
+    if data is not None:
+        print(describe_frames(link, plan_data(link, len(data)), len(data)))
+    _say_how_to_decode(written, link_file, qam, rate_hz, [], data_file)
 
 
 @app.command()
@@ -105,34 +113,49 @@ def transmit(
         Path | None,
         typer.Option("--symbols", metavar="FILE", help="Where the symbols go. Default: beside the waveform."),
     ] = None,
+    data_file: SentDataOption = None,
 ) -> None:
     """Write a seamless loop for a DAC or an AWG, and its symbols."""
     from dmf.files.rows import SYMBOL_SUFFIXES
     from dmf.files.waveforms import write_samples, write_symbols
     from dmf.link.channels import band_limit
+    from dmf.link.data_loop import data_loop, plan_data
     from dmf.link.transmitter import make_loop
 
     link = chosen_link(link_file, qam)
     if is_probe:
-        if qam or cutoff or symbols_file or peak:
-            raise DmfError("a probe has no symbols and no band limit, and its level is set by --level.")
+        if qam or cutoff or symbols_file or peak or data_file:
+            raise DmfError("a probe has no symbols, data or band limit, and its level is set by --level.")
         _write_probe(out, link, link_file, rate_hz, max_length, multiple, level)
         return
     suffix = out.suffix if out.suffix.lower() in SYMBOL_SUFFIXES else ".npy"
-    symbol_files = _symbol_files(symbols_file or out.parent / f"{out.stem}-symbols{suffix}", out, link)
+    symbols_file = symbols_file or (None if data_file else out.parent / f"{out.stem}-symbols{suffix}")
+    symbol_files = _symbol_files(symbols_file, out, link) if symbols_file else []
+    refuse_overwriting([out, *symbol_files], [link_file, data_file])
     channel = None if cutoff is None else band_limit(link, cutoff)
-    loop = make_loop(link, rate_hz, max_length, multiple, channel=channel)
+    data = read_data(data_file) if data_file else None
+    if data is None:
+        loop = make_loop(link, rate_hz, max_length, multiple, channel=channel)
+    else:
+        loop = data_loop(link, data, rate_hz, max_length, multiple, channel)
     samples = _scaled(loop.samples, peak, level)
-    written = write_samples(out, [samples], loop.rate_hz, link, loop.symbols, bare=True)
+    written = write_samples(
+        out, [samples], loop.rate_hz, link, None if data_file else loop.symbols, bare=True
+    )
     print(
         f"Wrote {written}: {len(samples):,} samples. Play them in a loop at {_in_units(loop.rate_hz, 'S/s')}."
     )
-    for path, symbols in zip(symbol_files, loop.symbols, strict=True):
+    for path, symbols in zip(symbol_files, loop.symbols, strict=False):
         write_symbols(path, symbols)
         print(f"Wrote {path}: {len(symbols):,} symbols.")
     if abs(loop.rate_error_ppm) > 0.1:
         print(f"To close the loop, the symbol rate is {loop.rate_error_ppm:+.2g} ppm from the link's.")
-    _say_how_to_decode(Path("CAPTURE"), link_file, qam, None, [] if loop.whole_frames else symbol_files)
+    if data is not None:
+        plan = plan_data(link, len(data), rate_hz, max_length, multiple)
+        print(describe_frames(link, plan, len(data)))
+        print(f"Capture {_in_units(plan.capture_samples / loop.rate_hz, 's', 3)} or more.")
+    known = [] if loop.whole_frames or data_file else symbol_files
+    _say_how_to_decode(Path("CAPTURE"), link_file, qam, None, known, data_file)
 
 
 @app.command()
@@ -250,8 +273,14 @@ def _in_units(value: float, unit: str, digits: int = 9) -> str:
 
 
 def _say_how_to_decode(
-    capture: Path, link_file: Path | None, qam: int | None, rate_hz: float | None, known: list[Path]
+    capture: Path,
+    link_file: Path | None,
+    qam: int | None,
+    rate_hz: float | None,
+    known: list[Path],
+    data_file: Path | None,
 ) -> None:
     flags = [("--link", link_file), ("--qam", qam), ("--rate", rate_hz and f"{rate_hz:.12g}")]
     flags += [("--known", path) for path in known]
+    flags += [("--data", data_file and f"received-{data_file.name}")]
     print(f"Decode with: {command_line(['dmf', 'receive', str(capture)], flags)}")

@@ -35,6 +35,12 @@ class Decoded:
         ]
         return Decoded(*map(np.concatenate, zip(*fields, strict=True)))
 
+    def cut(self, first: int, stop: int) -> "Decoded":
+        """Its part between those rows."""
+        rows, doubts = slice(first, stop), slice(*np.searchsorted(self.doubtful_rows, [first, stop]))
+        doubtful_rows = self.doubtful_rows[doubts] - first
+        return Decoded(self.symbols[rows], self.labels[rows], doubtful_rows, self.doubtful_llrs[doubts])
+
     def bits(self) -> IntArray:
         """uint8, (rows, bits per symbol), highest first. A row with no lock is all 0."""
         return label_bits(self.doubtful_llrs.shape[1], np.where(self.symbols == 0, 0, self.labels))

@@ -7,7 +7,7 @@ from itertools import count
 
 import numpy as np
 
-from dmf.dsp.arrays import FloatArray
+from dmf.dsp.arrays import ComplexArray, FloatArray
 from dmf.link.errors import DmfError
 from dmf.link.frame import frame_symbols
 from dmf.link.propagation import FarEnd
@@ -26,14 +26,22 @@ class Playback:
     """The product's frame through a simulated link: the end of one frame, then `frames` whole ones.
 
     The rate is the link's sample rate unless given. m-CAP bands have the simulator's Es/N0 on average.
+    `symbols` gives each band a loop of its own, which then counts as its frame.
     """
 
-    def __init__(self, simulator: Simulator, frames: int = 1, rate_hz: float | None = None) -> None:
+    def __init__(
+        self,
+        simulator: Simulator,
+        frames: int = 1,
+        rate_hz: float | None = None,
+        symbols: list[ComplexArray] | None = None,
+    ) -> None:
         self._simulator, link = simulator, simulator.link
         self.rate_hz = checked_rate(link, rate_hz)
         self._rng = np.random.default_rng(simulator.seed)
         bands = link.split()
-        frame_s = [band.frame_symbols / band.symbol_rate_hz for band in bands]
+        self.symbols = symbols or [frame_symbols(link, number) for number in range(len(bands))]
+        frame_s = [len(sent) / band.symbol_rate_hz for band, sent in zip(bands, self.symbols, strict=True)]
         self._lead_s = self._rng.uniform(*_LEAD_FRAMES) * min(frame_s)
         tail_s = max((band.span_symbols + _TAIL_SYMBOLS) / band.symbol_rate_hz for band in bands)
         sent_s = self._lead_s + frames * max(frame_s) + tail_s + len(simulator.channel) / link.working_rate_hz
@@ -77,10 +85,10 @@ class Playback:
         link = self._simulator.link
         band, channel = link.split()[number], retimed(link, channel, link.split()[number].working_rate_hz)
         quiet = Simulator(band, channel, math.inf, compression=self._simulator.compression)
-        sent = band_gains(link)[number] * modulate(band, frame_symbols(link, number))
+        sent = band_gains(link)[number] * modulate(band, self.symbols[number])
         loop = quiet.send(sent, len(sent), -self._lead_s * band.working_rate_hz)
         piece = math.ceil(size * band.working_rate_hz / rate_hz) + _SPARE_SAMPLES
-        pieces = (np.resize(np.roll(loop, -taken), piece) for taken in count(0, piece % len(loop)))
+        pieces = (_from_loop(loop, taken % len(loop), piece) for taken in count(0, piece))
         return _at_rate(pieces, band.working_rate_hz, rate_hz, band.band_edges_hz[1], size)
 
     def _distorted(self, rate_hz: float, size: int) -> Iterator[FloatArray]:
@@ -105,6 +113,10 @@ class Playback:
                 yield oaconvolve(light, channel.astype(np.float32), "valid")
 
         return _at_rate(received(), fine_hz, rate_hz, link.band_edges_hz[1], size)
+
+
+def _from_loop(loop: FloatArray, first: int, size: int) -> FloatArray:
+    return np.resize(np.concatenate([loop[first : first + size], loop[: min(first, size)]]), size)
 
 
 def _next_sum(streams: list[Iterator[FloatArray]]) -> FloatArray:

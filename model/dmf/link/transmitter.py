@@ -16,8 +16,8 @@ from dmf.link.qam import random_symbols
 MAX_LOOP_SAMPLES = 1 << 26
 _USUAL_LOOP_SAMPLES = 1 << 22  # with no stated limit, frames repeat up to this length to make the rate exact
 _SPLINE_OVERSAMPLING, _SPLINE_ORDER = 4, 5  # these keep a spline's error below -100 dB
-_EXACT_PPM = 0.1
-_WORST_PPM = 50.0
+EXACT_PPM = 0.1
+WORST_PPM = 50.0
 _FEWEST_PAYLOAD_SYMBOLS = 64
 
 
@@ -49,15 +49,18 @@ def checked_rate(link: LinkConfig, rate_hz: float | None) -> float:
     return rate_hz
 
 
-def retimed(link: LinkConfig, taps: FloatArray, rate_hz: float) -> FloatArray:
-    """A channel at the link's working rate, as taps at another rate with the same response in the band."""
+def retimed(link: LinkConfig, taps: FloatArray, rate_hz: float, top_hz: float | None = None) -> FloatArray:
+    """A channel at the link's working rate, as taps at another rate.
+
+    The response is the same up to `top_hz`, which by default is the top of the link's band.
+    """
     step = link.working_rate_hz / rate_hz
     if len(taps) == 1 or math.isclose(step, 1, rel_tol=1e-9):
         return taps
     from dmf.dsp.resample import resample
 
     padded = np.pad(taps, math.ceil(64 * max(step, 1)))
-    return step * resample(padded, step, link.band_edges_hz[1] / link.working_rate_hz)
+    return step * resample(padded, step, (top_hz or link.band_edges_hz[1]) / link.working_rate_hz)
 
 
 def make_loop(
@@ -81,14 +84,28 @@ def make_loop(
     if rng:
         for band, sent in zip(bands, symbols, strict=True):
             sent[band.preamble_symbols :] = random_symbols(band, len(sent) - band.preamble_symbols, rng)
+    whole = all(count % band.frame_symbols == 0 for band, count in zip(bands, counts, strict=True))
+    return Loop(loop_samples(link, symbols, length, channel), rate_hz, symbols, whole and not rng, error_ppm)
+
+
+def loop_samples(
+    link: LinkConfig, symbols: list[ComplexArray], length: int, channel: FloatArray | None = None
+) -> FloatArray:
+    """One period of each band's symbols, in `length` samples."""
     samples = np.zeros(length, np.float32)
-    for band, sent, gain in zip(bands, symbols, band_gains(link), strict=True):
+    for band, sent, gain in zip(link.split(), symbols, band_gains(link), strict=True):
         wave = modulate(band, sent)
         if channel is not None:
             wave = filter_loop(wave, retimed(link, channel, band.working_rate_hz))
         samples += np.float32(gain) * _resampled_loop(wave, length)
-    whole = all(count % band.frame_symbols == 0 for band, count in zip(bands, counts, strict=True))
-    return Loop(samples, rate_hz, symbols, whole and not rng, error_ppm)
+    return samples
+
+
+def loop_lengths(wanted: FloatArray, multiple: int) -> FloatArray:
+    """The nearest counts of samples that an AWG takes."""
+    if multiple < 1:
+        raise DmfError(f"the length multiple is {multiple}; it must be 1 or more.")
+    return np.maximum(np.rint(wanted / multiple), 1) * multiple
 
 
 def _resampled_loop(wave: FloatArray, length: int) -> FloatArray:
@@ -115,8 +132,6 @@ def _plan(
     link: LinkConfig, rate_hz: float, max_length: int | None, multiple: int
 ) -> tuple[int, list[int], float]:
     """The loop's samples, each band's symbols, and the worst error in a symbol rate."""
-    if multiple < 1:
-        raise DmfError(f"the length multiple is {multiple}; it must be 1 or more.")
     bands = link.split()
     ratios = np.array([rate_hz / band.symbol_rate_hz for band in bands])
     frames = np.array([band.frame_symbols for band in bands])
@@ -133,18 +148,18 @@ def _plan(
     lengthened = np.arange(frames[slowest] + 1, min(most, frames[slowest] + (1 << 16)) + 1)
     half = len(shortened) // 2
     tried = np.concatenate([repeats, shortened[:half], lengthened, shortened[half:]])
-    lengths = np.maximum(np.rint(tried * ratios[slowest] / multiple), 1) * multiple
+    lengths = loop_lengths(tried * ratios[slowest], multiple)
     counts = np.rint(lengths[:, None] / ratios).astype(int)
     errors_ppm = 1e6 * (counts * ratios / lengths[:, None] - 1)
     worst_ppm = np.where(
         (lengths <= limit) & (counts >= fewest).all(axis=1), np.abs(errors_ppm).max(axis=1), np.inf
     )
-    if worst_ppm.min(initial=np.inf) > _WORST_PPM:
+    if worst_ppm.min(initial=np.inf) > WORST_PPM:
         raise DmfError(
             f"no seamless loop at {rate_hz:g} Hz fits in {limit:,} samples in multiples of {multiple:,}: "
             f"it needs at least {math.ceil((fewest * ratios).max()):,} samples, and whole symbols. "
             "Allow a greater length, or choose a rate that is a multiple of the symbol rate."
         )
     is_cut = (counts % frames).any(axis=1)
-    best = int(np.lexsort((is_cut, np.maximum(worst_ppm, _EXACT_PPM)))[0])
+    best = int(np.lexsort((is_cut, np.maximum(worst_ppm, EXACT_PPM)))[0])
     return int(lengths[best]), counts[best].tolist(), float(max(errors_ppm[best], key=abs))

@@ -116,7 +116,7 @@ class Receiver:
             raise DmfError(f"the link has {len(self.link.bands)} bands: give `band`, or call receive_bands.")
         band = band or 0
         self._check_band(band)
-        capture = _as_capture(capture)
+        capture = as_capture(capture)
         count = len(capture.known[: len(self._options)] if isinstance(capture.known, list) else self._options)
         given = (
             {band: known} if known is not None or not self._cancels else dict.fromkeys([*range(count), band])
@@ -139,7 +139,7 @@ class Receiver:
         if known is not None and len(known) != count:
             raise DmfError(f"the link has {count} bands, but {len(known)} sets of known symbols were given.")
         given = dict(enumerate([None] * count if known is None else known))
-        outcomes = self.outcomes(_as_capture(capture), given, rate_hz, channel, dict.fromkeys(given, mapping))
+        outcomes = self.outcomes(as_capture(capture), given, rate_hz, channel, dict.fromkeys(given, mapping))
         return [_raised(outcome) for outcome in outcomes.values()]
 
     def outcomes(
@@ -270,7 +270,7 @@ class Receiver:
         return carrying_channel(capture, attempt) if capture.channels > 1 or capture.others else 1
 
 
-def _as_capture(capture: Capture | ArrayLike) -> Capture:
+def as_capture(capture: Capture | ArrayLike) -> Capture:
     return capture if isinstance(capture, Capture) else Capture(np.asarray(capture))
 
 

@@ -193,7 +193,8 @@ class Stream:
         if self._scoreboard.payload_is_unrelated(framing):
             cause = (
                 "holds the preamble, but not the payload that should follow it. Check the QAM "
-                "order (--qam) and the symbols (--known). The paper and cmf receivers also need one clock."
+                "order (--qam) and the symbols (--known), or give --data if it carries a file. "
+                "The paper and cmf receivers also need one clock."
             )
             raise NoFrameError(" ".join([cause, *self._status.notes]))
 
