@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -12,18 +12,22 @@ from dmf.link.fec import Fec
 from dmf.link.optics import IDEAL, Optics
 from dmf_cli import signal_options as shared
 from dmf_cli import sweep_options as options
-from dmf_cli.board_options import AdcOption, DacOption, LevelOption, UriOption
+from dmf_cli.board_options import AdcOption, DacOption, UriOption
 from dmf_cli.optics_options import OPTICS_OPTIONS, check_described, with_optics
 from dmf_cli.options import CancellerOption, FeedbackOption, LinkOption, chosen_link, refuse_overwriting
 from dmf_cli.sweep_options import numbers, whole_numbers, words
+
+if TYPE_CHECKING:
+    from dmf.sweep.rows import Scorer
+    from dmf.sweep.trials import Trial
 
 app = typer.Typer()
 
 # The options that only some sources of captures can honour, by parameter.
 _ONLY_FOR = {
-    "simulation": "cutoff power seed frames esn0 channel_file channel_cutoff clock_ppm jobs cluster "
+    "simulation": "settings cutoff power seed frames esn0 channel_file channel_cutoff clock_ppm jobs cluster "
     + " ".join(OPTICS_OPTIONS),
-    "--uri": "cutoff power seed frames level dac_channel adc_channel",
+    "--uri": "settings cutoff power seed frames level dac_channel adc_channel",
     "--captures": "known mapping rate channel dtype raw_channels variable jobs cluster",
 }
 
@@ -34,6 +38,8 @@ def sweep(
     context: typer.Context,
     out: Annotated[Path, typer.Option(metavar="FILE.csv", help="The table.")] = Path("sweep.csv"),
     plot: options.Plots = None,
+    plot_rate: options.PlotRate = None,
+    settings: options.Settings = None,
     cutoff: options.Cutoffs = None,
     power: options.Powers = None,
     esn0: options.Esn0s = None,
@@ -53,7 +59,7 @@ def sweep(
     channel_cutoff: options.ChannelCutoffs = None,
     clock_ppm: shared.ClockOption = 0.0,
     uri: UriOption = None,
-    level: LevelOption = None,
+    level: options.Levels = None,
     dac_channel: DacOption = 1,
     adc_channel: AdcOption = 1,
     captures: options.Captures = None,
@@ -89,8 +95,8 @@ def sweep(
     from dmf.sweep.pooling import choose_axes
     from dmf.sweep.rows import CORE_FORM, Scorer
     from dmf.sweep.runner import run_sweep, titled_conditions
-    from dmf.sweep.trials import Saved, Trial
-    from dmf_cli.sweep_trials import Bench, StoppedError, simulated_trials
+    from dmf.sweep.trials import Saved
+    from dmf_cli.sweep_trials import Bench, Points, StoppedError, simulated_trials
     from dmf_host.errors import ConnectionLostError
 
     if uri and captures:
@@ -111,16 +117,20 @@ def sweep(
         feedback_taps,
         read_canceller(canceller) if canceller else None,
     )
-    axes: dict[str, list[Any]] = {
+    set_axes = options.link_axes(config, settings)
+    orders = [*whole_numbers("--qam", qam), *set_axes.pop("qam", [])]
+    axes: dict[str, list[Any]] = set_axes | {
         "cutoff": numbers("--cutoff", cutoff),
         "channel_cutoff_hz": numbers("--channel-cutoff", channel_cutoff),
         "power_dbm": numbers("--power", power),
         "esn0_db": numbers("--esn0", esn0),
         "drive": numbers("--drive", drive),
-        "qam": whole_numbers("--qam", qam) or [config.qam] * (not config.bands and not config.constellation),
+        "level_dbfs": numbers("--level", level),
+        "qam": orders or [config.qam] * (not config.bands and not config.constellation),
         "seed": whole_numbers("--seed", seed) or [0],
     }
-    stack, inputs, files = ExitStack(), [captures, link, channel_file, *(known or [])], []
+    points = Points(config, axes, tuple(set_axes))
+    stack, inputs, files = ExitStack(), [captures, link, channel_file, *(known or [])], points.derived
     trials: list[Trial]
     if captures:
         if len(axes["qam"]) > 1:
@@ -138,12 +148,12 @@ def sweep(
         files = entries[0].titles_of_files
         inputs += [entry.path(entry.columns[title]) for entry in entries for title in files]
     elif uri:
-        trials, jobs = Bench(stack, uri, config, (level, dac_channel, adc_channel)).trials(axes, frames), 1
+        trials, jobs = Bench(stack, uri, config, (dac_channel, adc_channel)).trials(points, frames), 1
     else:
-        trials = simulated_trials(config, axes, channel_file, clock_ppm, frames, optics)
+        trials = simulated_trials(points, channel_file, clock_ppm, frames, optics)
     refuse_overwriting([out, *plots], inputs)
-    for each in {trial.link for trial in trials} if link or not captures else ():
-        scorer.check(each)
+    if link or not captures:
+        _check_receivers(scorer, trials, any if set_axes else all)
     x, curves = choose_axes([titled_conditions(trial) for trial in trials], x, by or [], files)
 
     journal = Journal(out.with_name(f"{out.name}.partial"))
@@ -159,7 +169,7 @@ def sweep(
             )
         raise
     write_rows(out, rows)
-    figure = plot_sweep(rows, x, curves, fec)
+    figure = plot_sweep(rows, x, curves, fec, bool(settings) if plot_rate is None else plot_rate)
     for path in plots:
         save_figure(figure, path)
     journal.remove()
@@ -171,6 +181,18 @@ def sweep(
         print(f"In {ended:,} of them the signal ends early.")
     if failed:
         print(f"{len(failed):,} of them are marked as failed. The first: {failed[0]['message']}")
+
+
+def _check_receivers(scorer: "Scorer", trials: list["Trial"], needed: Callable[[list[bool]], bool]) -> None:
+    """Refuse now, unless the receivers serve as many of the links as are `needed`: any, or all."""
+    links, errors = dict.fromkeys(trial.link for trial in trials), {}
+    for link in links:
+        try:
+            scorer.check(link)
+        except DmfError as error:
+            errors[link] = error
+    if not needed([link not in errors for link in links]):
+        raise next(iter(errors.values()))
 
 
 def _refuse_unused_options(context: typer.Context, source: str) -> None:

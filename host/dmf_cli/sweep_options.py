@@ -10,6 +10,7 @@ from dmf.link.errors import DmfError
 from dmf.receive.registry import FORMS, ORACLES
 
 if TYPE_CHECKING:
+    from dmf.link.config import LinkConfig
     from dmf.network.model import Model
 
 MAX_VALUES = 10_000
@@ -28,6 +29,20 @@ Powers = Annotated[
 ]
 Esn0s = Annotated[list[str] | None, _listed("--esn0", "Es/N0 in dB, in place of --power. Default: 25.")]
 Drives = Annotated[list[str] | None, _listed("--drive", "Drives of --source: RMS current over the bias.")]
+Levels = Annotated[list[str] | None, _listed("--level", "The DAC's RMS levels in dBFS. Default: -15.")]
+Settings = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--set",
+        metavar="KEY=LIST",
+        help="A link's key as an axis, such as symbol_rate_hz=40e6:80e6:10e6 or band2.qam=4,16. Repeat it "
+        "for more. The channel, the power and the noise stay those of the starting link.",
+    ),
+]
+PlotRate = Annotated[
+    bool | None,
+    typer.Option("--plot-rate/--no-plot-rate", help="Plot the net rate too. Default: with --set."),
+]
 Orders = Annotated[list[str] | None, _listed("--qam", "QAM orders. Default: the link's.")]
 Seeds = Annotated[list[str] | None, _listed("--seed", "Seeds, or repeats on a board. Default: 0.")]
 Receivers = Annotated[
@@ -93,6 +108,20 @@ def whole_numbers(flag: str, given: list[str] | None) -> list[int]:
     if any(value < 0 or value % 1 for value in values):
         raise DmfError(f"{flag} takes whole numbers from 0.")
     return list(map(int, values))
+
+
+def link_axes(link: "LinkConfig", settings: list[str] | None) -> dict[str, list[Any]]:
+    """The values of each key that `--set` names."""
+    from dmf.sweep.link_axes import KEYS, link_key
+
+    axes: dict[str, list[Any]] = {}
+    for setting in settings or []:
+        title, _, listed = (part.strip() for part in setting.partition("="))
+        if not words([listed]):
+            raise DmfError(f"--set has {setting!r}. Give KEY=LIST, such as symbol_rate_hz=40e6:80e6:10e6.")
+        read = whole_numbers if KEYS[link_key(link, title)[1]] is int else numbers
+        axes.setdefault(title, []).extend(read(f"--set {title}", [listed]))
+    return axes
 
 
 def chosen_models(paths: list[Path] | None) -> dict[str, "Model"]:

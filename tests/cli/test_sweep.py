@@ -124,6 +124,55 @@ def test_a_fault_on_the_board_leaves_a_marked_row():
     assert [row["status"] for row in table()] == ["ok", "failed"]
 
 
+def test_a_faster_link_has_the_same_power_noise_and_lower_edge():
+    run("sweep --link short.toml --set symbol_rate_hz=25e6,100e6,600e6 --cutoff 6 --esn0 20 --receiver lms")
+    *rows, impossible = table()
+    for row, rate_hz in zip(rows, (25e6, 100e6), strict=True):
+        esn0_db = 20 - 10 * np.log10(rate_hz / LINK.symbol_rate_hz)
+        assert (float(row["start_esn0_db"]), float(row["esn0_db"])) == pytest.approx((20, esn0_db), abs=1e-3)
+        assert float(row["snr_db"]) == pytest.approx(esn0_db, abs=0.7)
+        assert float(row["carrier_hz"]) - 0.625 * rate_hz == pytest.approx(LINK.band_edges_hz[0])
+        assert float(row["cutoff"]) * 2 * float(row["carrier_hz"]) == pytest.approx(600e6, rel=1e-4)
+    assert (impossible["status"], "the band reaches" in impossible["message"]) == ("failed", True)
+
+
+@pytest.mark.parametrize("channel", ["--cutoff 0.7", "--source led --drive 0.1", "--channel-file taps.csv"])
+def test_a_point_does_not_change_with_the_sample_rate_and_a_faster_one_is_worse(channel):
+    np.savetxt("taps.csv", 0.2 * 0.8 ** np.arange(80))
+    axes = "--set sample_rate_hz=1233333333.3333,600e6 --set symbol_rate_hz=25e6,50e6"
+    run(f"sweep --link short.toml {axes} {channel} --esn0 35 --receiver cmf")
+    slow, fast, *resampled = (float(row["evm_percent"]) for row in table())
+    assert resampled == pytest.approx([slow, fast], rel=0.1)
+    assert fast > 1.5 * slow
+
+
+def test_a_source_keeps_the_bandwidth_that_it_has_on_the_starting_link():
+    command = "sweep --link short.toml --set symbol_rate_hz=90e6 --source led --receiver cmf"
+    run(command)
+    run(f"{command} --source-bandwidth {LINK.band_edges_hz[1] / 4} --out stated.csv")
+    assert (table()[0]["status"], table()) == ("ok", table("stated.csv"))
+
+
+def test_the_rate_is_totalled_over_bands():
+    bands = "[[bands]]\ncarrier_hz = 40e6\n[[bands]]\ncarrier_hz = 110e6\n"
+    Path("two.toml").write_text(f"frame_symbols = 2000\n{bands}")
+    run("sweep --link two.toml --set band2.qam=16,256 --cutoff 3 --esn0 22 --receiver lms --plot p.svg")
+    rows = [{key: float(row[key] or 0) for key in row if "rate" in key} for row in table()]
+    for first, second in (rows[:2], rows[2:]):
+        for title in ("gross_rate_bps", "net_rate_bps"):
+            assert first[f"total_{title}"] == pytest.approx(first[title] + second[title], rel=1e-4)
+    assert [row["net_rate_bps"] > 0 for row in rows] == [True, True, True, False]
+    assert "Net rate of all bands" in Path("p.svg").read_text()
+
+
+def test_a_board_sweeps_its_level_and_the_link():
+    with VirtualBoard(LINK) as board:
+        axes = "--level -27,-15 --set symbol_rate_hz=30e6,60e6 --cutoff 0.9"
+        run(f"sweep --link short.toml --uri {board.uri} {axes} --receiver lms")
+    snr_db = {(row["symbol_rate_hz"][0], row["level_dbfs"]): float(row["snr_db"]) for row in table()}
+    assert snr_db["3", "-15"] > snr_db["3", "-27"] + 8 > snr_db["6", "-27"] + 10
+
+
 def test_lists_and_ranges():
     assert numbers("--x", ["-1:0:0.5,7", "0.5:0.7:0.1", "3:1:-1"]) == [-1, -0.5, 0, 7, 0.5, 0.6, 0.7, 3, 2, 1]
 
@@ -141,6 +190,13 @@ def test_lists_and_ranges():
         ("--plot p.doc", "End its name"),
         ("--known k.npy", "no meaning with simulation"),
         ("--captures list.csv --power 0", "no meaning with --captures"),
+        ("--set symbol_rate=4e7", "Did you mean symbol_rate_hz"),
+        ("--set roll_off", "KEY=LIST"),
+        ("--set band2.qam=4", "lists 0 bands"),
+        ("--set span_symbols=8.5", "whole numbers"),
+        ("--set carrier_hz=1e6,2e6", "below 0 Hz"),
+        ("--set roll_off=0.1,0.2 --cutoff 0.5,60e6", "fraction"),
+        ("--captures list.csv --set roll_off=0.1", "no meaning with --captures"),
         ("--fec-limit 3.8", "FEC limit"),
         ("--cutoff 0.6 --power -50", "every row failed"),
     ],

@@ -1,4 +1,4 @@
-"""A sweep's rows as curves of EVM and BER."""
+"""A sweep's rows as curves of EVM, BER and net rate."""
 
 import math
 from collections.abc import Sequence
@@ -10,11 +10,12 @@ from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
+from matplotlib.ticker import EngFormatter
 
 from dmf.files.results import Row
 from dmf.link.fec import Fec
 from dmf.plots.style import GREY, INK, PALETTE, RECEIVER_COLOURS, literal, styled
-from dmf.sweep.pooling import Pooled, cell_number, grouped, pool
+from dmf.sweep.pooling import START, Pooled, cell_number, grouped, net_rate_bps, pool
 
 AXIS_LABELS = {
     "cutoff": "Cutoff (share of the bandwidth)",
@@ -23,6 +24,13 @@ AXIS_LABELS = {
     "esn0_db": "Es/N0 (dB)",
     "qam": "QAM order",
     "drive": "Drive (RMS current over the bias)",
+    "level_dbfs": "DAC level (dBFS)",
+    "symbol_rate_hz": "Symbol rate (Bd)",
+    "sample_rate_hz": "Sample rate (S/s)",
+    "carrier_hz": "Carrier (Hz)",
+    "roll_off": "Roll-off",
+    f"{START}cutoff": "Cutoff (share of the starting link's bandwidth)",
+    f"{START}esn0_db": "Es/N0 of the starting link (dB)",
 }
 _LEGEND_FORMS = {
     "cutoff": "cutoff {}",
@@ -30,6 +38,10 @@ _LEGEND_FORMS = {
     "esn0_db": "{} dB",
     "qam": "{}-QAM",
     "receiver": "{}",
+    "level_dbfs": "{} dBFS",
+    "symbol_rate_hz": "{}Bd",
+    f"{START}cutoff": "starting cutoff {}",
+    f"{START}esn0_db": "starting at {} dB",
 }
 _LINES = [("-", "o"), ("--", "s"), (":", "D"), ("-.", "^"), ((0, (5, 1, 1, 1, 1, 1)), "P")]
 _ENDS_EARLY = ">"
@@ -68,9 +80,12 @@ def draw_fec_limit(axes: Axes, fec: Fec) -> dict[str, Line2D]:
 
 
 @styled
-def plot_sweep(rows: Sequence[Row], x: str, by: Sequence[str], fec: Fec) -> Figure:
-    """EVM and BER against column `x`, with a curve for each receiver, band and combination of `by`."""
-    by = [*by, *["band"] * any("band" in row for row in rows)]
+def plot_sweep(rows: Sequence[Row], x: str, by: Sequence[str], fec: Fec, has_rate: bool = False) -> Figure:
+    """EVM and BER against column `x`, with a curve for each receiver, band and combination of `by`.
+
+    `has_rate` adds the net rate, in total over the bands.
+    """
+    totalled, by = by, [*by, *["band"] * any("band" in row for row in rows)]
     rows = [row for row in rows if row[x] not in (None, "")]
     is_numeric = all(cell_number(row[x]) is not None for row in rows)
     groups, receivers = list(grouped(rows, by)), [name for (name,) in grouped(rows, ["receiver"])]
@@ -87,20 +102,30 @@ def plot_sweep(rows: Sequence[Row], x: str, by: Sequence[str], fec: Fec) -> Figu
         colour = colours[group] if len(groups) > 1 else own_colours[receiver]
         return {"color": colour, "linestyle": lines[receiver][0], "marker": lines[receiver][1]}
 
-    figure = Figure(figsize=(10, 3.9))
-    evm, ber = figure.subplots(1, 2, sharex=True)
+    figure = Figure(figsize=(13.5 if has_rate else 10, 3.9))
+    evm, ber, *rate = figure.subplots(1, 2 + has_rate, sharex=True)
+    is_total = len(by) > len(totalled)
     for (receiver, *group), curve in grouped(rows, ["receiver", *by]).items():
         placed = [row | {x: cell_number(row[x]) if is_numeric else literal(str(row[x]))} for row in curve]
-        cells = {value: pool(cell) for (value,), cell in grouped(placed, [x]).items()}
-        xs = sorted(cells) if is_numeric else list(cells)
-        draw_evm(evm, xs, [cells[value] for value in xs], **style(tuple(group), receiver))
-        draw_ber(ber, xs, [cells[value] for value in xs], **style(tuple(group), receiver))
+        cells = {value: cell for (value,), cell in grouped(placed, [x]).items()}
+        xs, look = sorted(cells) if is_numeric else list(cells), style(tuple(group), receiver)
+        points = [pool(cells[value]) for value in xs]
+        draw_evm(evm, xs, points, **look)
+        draw_ber(ber, xs, points, **look)
+        if has_rate and curve[0].get("band", 1) == 1:  # every band's row holds the same total
+            is_alone = is_total and len(grouped(rows, totalled)) == 1
+            rates_mbps = [net_rate_bps(cells[value]) / 1e6 for value in xs]
+            rate[0].plot(xs, rates_mbps, **look | ({"color": INK} if is_alone else {}))
+    for axes in rate:
+        axes.set(ylabel=f"Net rate{' of all bands' * is_total} (Mb/s)", ylim=(0, None))
     limit = draw_fec_limit(ber, fec)
     evm.set(ylabel="EVM (%)", ylim=(0, None))
-    for axes in (evm, ber):
+    for axes in (evm, ber, *rate):
         axes.set_xlabel(AXIS_LABELS.get(x, literal(x)))
         if is_numeric:
             axes.locator_params("x", nbins=7)
+            if x.endswith("_hz"):
+                axes.xaxis.set_major_formatter(EngFormatter(sep=""))
         else:
             axes.tick_params("x", labelrotation=30)
 
@@ -143,7 +168,7 @@ def _mark_failures(axes: Axes, xs: Sequence[Any], points: Sequence[Pooled], colo
 def _label(titles: Sequence[str], values: Sequence[Any]) -> str:
     texts = [f"{value:g}" if isinstance(value, float) else str(value) for value in values]
     parts = [
-        _LEGEND_FORMS[title].format(text)
+        _LEGEND_FORMS[title].format(EngFormatter()(float(text)) if title.endswith("_hz") else text)
         if title in _LEGEND_FORMS and cell_number(text) is not None
         else f"{title} {text}"
         for title, text in zip(titles, texts, strict=True)

@@ -16,6 +16,7 @@ from dmf.measure.confidence import ber_bounds
 from dmf.measure.score import overall_ber
 from dmf.sweep.manifest import plain_title
 
+START = "start_"  # before the title of a setting that describes the starting link, and not the row's own
 _REPEAT_TITLE = re.compile(
     r"(seed|run|repeat|repetition|trial|take|shot|no|n|id|index|number)(_(no|id|number))?|"
 )
@@ -70,6 +71,11 @@ def pool(rows: Sequence[Row]) -> Pooled:
     )
 
 
+def net_rate_bps(rows: Sequence[Row]) -> float:
+    """The mean over repeats of the total over bands. A capture that failed carries nothing."""
+    return float(np.mean([row["total_net_rate_bps"] or 0 for row in rows]))
+
+
 def grouped(rows: Sequence[Row], titles: Sequence[str]) -> dict[tuple[Any, ...], list[Row]]:
     groups = defaultdict(list)
     for row in rows:
@@ -87,6 +93,7 @@ def choose_axes(
     """
     titles = list(conditions[0])
     spelled = {plain_title(title): title for title in titles} | {title: title for title in titles}
+    spelled |= {title: START + title for title in files if START + title in titles}
     for title in {x, *by} - {None, *spelled}:
         raise DmfError(f"there is no column {title!r} to plot. The columns are: {', '.join(titles)}.")
     derived = {"esn0_db"} if "power_dbm" in titles else set()

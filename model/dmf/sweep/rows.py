@@ -44,6 +44,7 @@ RESULTS = (
     *("gross_rate_bps", "net_rate_bps", "message"),
     *("ber_in_lock", "lost_share", "payload_symbols", "idle_symbols", "signal_ends_early"),
     *("gmi", "ngmi", "distortion_dbc"),
+    *("total_gross_rate_bps", "total_net_rate_bps"),
 )
 CORE_FORM = "dmf-fixed"
 _ORACLE_FRAMES = 2.1  # of a capture, which are sure to hold one whole
@@ -137,7 +138,7 @@ class Scorer:
                 rows.append(row | self._results(single, result, len(known.symbols)))
             except DmfError as error:
                 rows.append(row | {"message": " ".join(str(error).splitlines())})
-        return rows
+        return [row | _totals(link, rows, row["receiver"]) for row in rows]
 
     def failed_rows(self, link: LinkConfig, message: str) -> list[Row]:
         bands = [{"band": number} for number in range(1, len(link.bands) + 1)] or [{}]
@@ -155,7 +156,7 @@ class Scorer:
             for row in score.idle_spans[-1:, 0]
             if score.signal_ends_early
         ]
-        gross = link.symbol_rate_hz * link.bits_per_symbol
+        gross = _gross_rate_bps(link)
         net = gross * payload_share * (1 - score.lost_share)
         results = {
             "status": "ok",
@@ -187,10 +188,23 @@ class Scorer:
             "ngmi": score.ngmi,
             "distortion_dbc": getattr(score, "distortion_dbc", None),
         }
-        # Further digits are below the confidence bounds, and vary with a machine's order of summation.
-        return {
-            key: float(f"{v:.5g}") if isinstance(v, float | np.floating) else v for key, v in results.items()
-        }
+        return _rounded(results)
+
+
+def _gross_rate_bps(link: LinkConfig) -> float:
+    return sum(band.symbol_rate_hz * band.bits_per_symbol for band in link.split())
+
+
+def _totals(link: LinkConfig, rows: Sequence[Row], receiver: str) -> Row:
+    """One receiver's rates over all bands, if it decoded any. A band that failed adds no net rate."""
+    nets = [row["net_rate_bps"] for row in rows if row["receiver"] == receiver and row["status"] == "ok"]
+    totals = {"total_gross_rate_bps": _gross_rate_bps(link), "total_net_rate_bps": sum(nets)}
+    return _rounded(totals) if nets else {}
+
+
+def _rounded(results: Row) -> Row:
+    """Further digits are below the confidence bounds, and vary with a machine's order of summation."""
+    return {key: float(f"{v:.5g}") if isinstance(v, float | np.floating) else v for key, v in results.items()}
 
 
 def _oracles(

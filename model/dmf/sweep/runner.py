@@ -33,7 +33,7 @@ def run_sweep(
     scheduler's address, or "local". `progress` is told how many trials are done. A trial that fails
     leaves marked rows, unless its error is `fatal`.
     """
-    settings = version("dmf"), scorer.settings()
+    settings = version("dmf"), RESULTS, scorer.settings()
     keys = [_key(trial, settings) for trial in trials] if journal else []
     done = {number: journal.done[key] for number, key in enumerate(keys) if journal and key in journal.done}
     left = {number: trial for number, trial in enumerate(trials) if number not in done}

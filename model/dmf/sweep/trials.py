@@ -89,6 +89,21 @@ class Simulated:
 
 
 @dataclass(frozen=True)
+class Impossible:
+    """A point whose settings make no link. The starting link gives its rows their bands."""
+
+    conditions: Row
+    link: LinkConfig
+    cause: str
+
+    def inputs(self) -> Any:
+        return self.cause
+
+    def take(self) -> Taken:
+        raise DmfError(self.cause)
+
+
+@dataclass(frozen=True)
 class Saved:
     """A row of a list of captures. Its own `known`, `mapping`, `link`, `qam`, `rate_hz` and `channel` win."""
 
