@@ -12,14 +12,14 @@ from benchmarks.tables import Row
 from dmf.design.channel import DRIVES, Channel, simulated_channel
 from dmf.design.plans import DISTORTED_SHAPES, Goal, gross_rate_bps
 from dmf.design.search import design_link
-from dmf.design.sounding import PERIODS, measured_channel
+from dmf.design.sounding import measured_channel
 from dmf.design.trials import Tester
 from dmf.dsp.arrays import FloatArray
 from dmf.dsp.resample import resample
 from dmf.files.samples import Capture
 from dmf.link.config import QAM_ORDERS
 from dmf.link.optics import NOMINAL_DRIVE, Optics
-from dmf.link.probe import USABLE_BAND, probe
+from dmf.link.probe import PERIODS, USABLE_BAND, probe
 
 LINK = dmf.LinkConfig()
 RATE_HZ = LINK.sample_rate_hz
@@ -117,7 +117,7 @@ def distorting(rng: np.random.Generator) -> Iterator[Row]:
 
 
 def _brute_force(channel: Channel, rate_bps: float) -> str:
-    """Every order, at drives 2 dB apart. Each gets a try at the best rate so far, and climbs while it passes."""
+    """Every order, at drives 2 dB apart. Each tries to beat the best so far, and climbs while it can."""
     tester, best, shape = Tester(channel, Goal(), 0), "None", DISTORTED_SHAPES[0]
     roll_off, span, preamble = shape
     for qam in QAM_ORDERS[::-1]:

@@ -17,8 +17,6 @@ from dmf_cli.optics_options import OPTICS_OPTIONS, check_described, with_optics
 from dmf_cli.options import SeedOption, chosen_link, command_line, refuse_overwriting, refuse_unused_options
 
 if TYPE_CHECKING:
-    from dmf.design.channel import Channel
-    from dmf.design.result import Design
     from dmf.link.config import LinkConfig
 
 app = typer.Typer()
@@ -31,7 +29,7 @@ _ONLY_FOR = {
 }
 
 
-def _number(metavar: str, text: str, **more: Any) -> Any:
+def _option(metavar: str, text: str, **more: Any) -> Any:
     return typer.Option(metavar=metavar, help=text, **more)
 
 
@@ -39,34 +37,34 @@ def _number(metavar: str, text: str, **more: Any) -> Any:
 @with_optics("drive")
 def design(
     context: typer.Context,
-    out: Annotated[Path, _number("LINK.toml", "The link that is chosen.")] = Path("designed.toml"),
-    plot: Annotated[Path | None, _number("FILE", ".pdf, .svg or .png. Default: a PDF beside --out.")] = None,
-    bands: Annotated[int, _number("N", "Load bits and power over this many m-CAP bands.")] = 1,
+    out: Annotated[Path, _option("LINK.toml", "The link that is chosen.")] = Path("designed.toml"),
+    plot: Annotated[Path | None, _option("FILE", ".pdf, .svg or .png. Default: a PDF beside --out.")] = None,
+    bands: Annotated[int, _option("N", "Load bits and power over this many m-CAP bands.")] = 1,
     hardware: Annotated[bool, typer.Option("--hardware", help="Keep to what the core can serve.")] = False,
-    fec_limit: Annotated[float, _number("BER", "The most that the FEC corrects.")] = Fec.limit,
-    fec_overhead: Annotated[float, _number("PERCENT", "Taken off the net rate.")] = Fec.overhead_percent,
-    margin: Annotated[float, _number("DB", "The link must pass with this much more noise.")] = 0.5,
+    fec_limit: Annotated[float, _option("BER", "The most that the FEC corrects.")] = Fec.limit,
+    fec_overhead: Annotated[float, _option("PERCENT", "Taken off the net rate.")] = Fec.overhead_percent,
+    margin: Annotated[float, _option("DB", "The link must pass with this much more noise.")] = 0.5,
     link: Annotated[
         Path | None,
-        _number("FILE.toml", "The starting link, which --esn0 and --cutoff describe. Default: the paper's."),
+        _option("FILE.toml", "The starting link, which --esn0 and --cutoff describe. Default: the paper's."),
     ] = None,
     dac_rate: Annotated[
-        float | None, _number("HZ", "The DAC's or AWG's rate. Default: the starting link's.")
+        float | None, _option("HZ", "The DAC's or AWG's rate. Default: the starting link's.")
     ] = None,
     max_length: Annotated[
-        int | None, _number("N", "The most samples that it holds. Default: 524,288.", min=1)
+        int | None, _option("N", "The most samples that it holds. Default: 524,288.", min=1)
     ] = None,
-    multiple: Annotated[int, _number("N", "Its waveforms' length is a multiple of this.", min=1)] = 1,
+    multiple: Annotated[int, _option("N", "Its waveforms' length is a multiple of this.", min=1)] = 1,
     cutoff: shared.CutoffOption = None,
     channel_file: shared.ChannelFileOption = None,
     channel_cutoff: shared.ChannelCutoffOption = None,
     esn0: shared.Esn0Option = None,
     power: shared.PowerOption = None,
     drive: Annotated[
-        float | None, _number("F", "Hold the --source at this drive. Default: choose it.")
+        float | None, _option("F", "Hold the --source at this drive. Default: choose it.")
     ] = None,
     capture: Annotated[
-        Path | None, _number("FILE", "A capture of what `dmf transmit --probe` wrote.")
+        Path | None, _option("FILE", "A capture of what `dmf transmit --probe` wrote.")
     ] = None,
     rate: shared.RateOption = None,
     channel: shared.ChannelOption = None,
@@ -75,7 +73,7 @@ def design(
     variable: shared.VariableOption = None,
     uri: UriOption = None,
     level: Annotated[
-        float | None, _number("DBFS", "The probe's RMS level, and the highest that is chosen. Default: -15.")
+        float | None, _option("DBFS", "The probe's RMS level, and the highest that is chosen. Default: -15.")
     ] = None,
     dac_channel: DacOption = 1,
     adc_channel: AdcOption = 1,
@@ -103,6 +101,8 @@ def design(
     from dmf.files.rows import checked_suffix
     from dmf.link.probe import probe
     from dmf.plots.style import PLOT_SUFFIXES, save_figure
+    from dmf_cli.design_channel import described_channel
+    from dmf_cli.design_summary import figures, summary
     from dmf_host import daq3
 
     plot = plot or out.with_suffix(".pdf")
@@ -134,7 +134,9 @@ def design(
             )
         else:
             esn0_db, rate_hz = shared.chosen_esn0_db(esn0, power), dac_rate or start.sample_rate_hz
-            known = _simulated(start, rate_hz, cutoff, channel_file, channel_cutoff, esn0_db, optics, drive)
+            known = described_channel(
+                start, rate_hz, cutoff, channel_file, channel_cutoff, esn0_db, optics, drive
+            )
             where = "the simulator"
         result = design_link(known, goal, start, seed, _show)
 
@@ -145,46 +147,20 @@ def design(
         setting["esn0_db"] = round(
             esn0_db + 10 * math.log10(_symbols_hz(start) / _symbols_hz(result.link)), 2
         )
-    summary = _summary(result, known, where, setting)
-    write_link(out, result.link, summary)
+    text = summary(result, where, setting)
+    write_link(out, result.link, text)
     save_figure(result.plot(), plot)
     if as_json:
-        print(json.dumps(_figures(result) | setting, allow_nan=False))
+        print(json.dumps(figures(result, setting), allow_nan=False))
         return
-    flags = {"--link": out, "--max-length": max_length, "--multiple": multiple if multiple > 1 else None}
+    flags: dict[str, object] = {
+        "--link": out,
+        "--max-length": max_length,
+        "--multiple": multiple if multiple > 1 else None,
+    }
     flags["--level"] = setting.get("level_dbfs")
-    print(f"{summary}\nWrote {out} and {plot}.")
+    print(f"{text}\nWrote {out} and {plot}.")
     print(f"Make its waveform with: {command_line(['dmf', 'transmit', 'wave.csv'], flags.items())}")
-
-
-def _simulated(
-    start: "LinkConfig",
-    rate_hz: float,
-    cutoff: float | None,
-    file: Path | None,
-    file_cutoff_hz: float | None,
-    esn0_db: float,
-    optics: Optics,
-    drive: float | None,
-) -> "Channel":
-    import numpy as np
-
-    from dmf.design.channel import DRIVES, simulated_channel
-    from dmf.files.channels import read_response
-    from dmf.link.response import Response
-
-    taps, band_hz = (
-        shared.chosen_channel(start, cutoff, None, None if file else file_cutoff_hz),
-        (0.0, math.inf),
-    )
-    if len(taps) > 1:
-        taps = Response.of_taps("the band limit", taps, start.working_rate_hz).taps_at(rate_hz)
-    if file:
-        response = read_response(file, start, lambda note: _show(f"note: {note}")).scaled(file_cutoff_hz)
-        taps, band_hz = np.convolve(taps, response.taps_at(rate_hz)), response.band_hz
-    return simulated_channel(
-        start, taps, esn0_db, optics, DRIVES if drive is None else (drive,), band_hz, rate_hz
-    )
 
 
 def _show(line: str) -> None:
@@ -193,58 +169,3 @@ def _show(line: str) -> None:
 
 def _symbols_hz(link: "LinkConfig") -> float:
     return sum(band.symbol_rate_hz for band in link.split())
-
-
-def _figures(result: "Design") -> dict[str, Any]:
-    names = ("gross_rate_bps", "net_rate_bps", "ber", "bits", "capacity_bps")
-    figures = {name: getattr(result, name) for name in names}
-    return figures | {"needs_canceller": bool(result.canceller), "link": result.link.to_dict()}
-
-
-def _summary(result: "Design", known: "Channel", where: str, setting: dict[str, float]) -> str:
-    link, goal = result.link, result.goal
-    pulse = f"roll-off {link.roll_off:g}, span {link.span_symbols}"
-    rows = [
-        ("link", f"{link.symbol_rate_hz / 1e6:.4g} MBd, {pulse}, frames of {link.frame_symbols:,} symbols")
-    ]
-    for number, band in enumerate(link.split(), 1):
-        power = f", power {band.power_db:+.1f} dB" * bool(link.bands)
-        rows.append((f"band {number}", f"{band.qam}-QAM at {band.carrier_hz / 1e6:.4g} MHz{power}"))
-    if unused := goal.bands - len(link.split()):
-        rows.append(("note", f"{unused} of the {goal.bands} bands carry nothing, and are left out."))
-    if "drive" in setting:
-        rows.append(("drive", f"{setting['drive']:g}"))
-    if "level_dbfs" in setting:
-        rows.append(
-            (
-                "level",
-                f"{setting['level_dbfs']:g} dBFS. The link {'distorts' if known.distorts else 'shows no distortion'}.",
-            )
-        )
-        if result.gain == 1:
-            rows.append(
-                (
-                    "note",
-                    "A higher level may carry more. If the light source is safe at it, probe at that --level.",
-                )
-            )
-    if "esn0_db" in setting:
-        rows.append(
-            ("Es/N0", f"{setting['esn0_db']:g} dB at this symbol rate, with the same power and noise")
-        )
-    capacity_bps, receiver = (
-        result.capacity_bps,
-        "the core's integer model" if goal.hardware else "the default receiver",
-    )
-    rows += [
-        ("rate", f"{result.net_rate_bps / 1e6:.4g} Mb/s net, {result.gross_rate_bps / 1e6:.4g} Mb/s gross"),
-        ("BER", f"{result.ber:.1e} in {result.bits:,} bits, counted by {receiver} on {where}"),
-        ("margin", f"it also stayed under {goal.fec.limit:g} with {goal.margin_db:g} dB more noise"),
-        (
-            "capacity",
-            f"the gross rate is {result.gross_rate_bps / capacity_bps:.0%} of water-filling's {capacity_bps / 1e6:.4g} Mb/s",
-        ),
-    ]
-    if result.canceller:
-        rows.append(("note", "The core needs its canceller for this: run `dmf train --receiver canceller`."))
-    return "\n".join(f"{name:10}{text}" for name, text in rows)

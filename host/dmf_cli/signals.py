@@ -14,6 +14,7 @@ from dmf_cli.optics_options import with_optics
 from dmf_cli.options import LinkOption, QamOption, SeedOption, chosen_link, command_line, refuse_overwriting
 
 if TYPE_CHECKING:
+    from dmf.design.channel import Channel
     from dmf.dsp.arrays import FloatArray
     from dmf.link.config import LinkConfig
 
@@ -49,6 +50,9 @@ def simulate(
         Path | None, typer.Option("--symbols", metavar="FILE", help="Also write one frame's symbols.")
     ] = None,
     data_file: SentDataOption = None,
+    is_probe: Annotated[
+        bool, typer.Option("--probe", help="Capture the probe that `dmf design` reads.")
+    ] = False,
     seed: SeedOption = 0,
     optics: Optics = IDEAL,
 ) -> None:
@@ -61,6 +65,17 @@ def simulate(
     link = chosen_link(link_file, qam)
     symbol_files = _symbol_files(symbols_file, out, link) if symbols_file else []
     refuse_overwriting([out, *symbol_files], [link_file, channel_file, data_file])
+    if is_probe:
+        from dmf_cli.design_channel import described_channel
+
+        if qam or frames > 1 or symbols_file or data_file or rate_hz or clock_ppm:
+            raise DmfError("with --probe, give no --qam, --frames, --symbols, --data, --rate or --clock-ppm.")
+        described = cutoff, channel_file, channel_cutoff_hz, shared.chosen_esn0_db(esn0_db, power_dbm)
+        _simulate_probe(
+            out, described_channel(link, link.sample_rate_hz, *described, optics, optics.drive), seed
+        )
+        print(f"Then run: {command_line(['dmf', 'design', '--capture', str(out)], [('--link', link_file)])}")
+        return
     channel = shared.chosen_channel(link, cutoff, channel_file, channel_cutoff_hz)
     simulator = Simulator(
         link, channel, shared.chosen_esn0_db(esn0_db, power_dbm), clock_ppm, seed=seed, optics=optics
@@ -126,6 +141,7 @@ def transmit(
     if is_probe:
         if qam or cutoff or symbols_file or peak or data_file:
             raise DmfError("a probe has no symbols, data or band limit, and its level is set by --level.")
+        refuse_overwriting([out], [link_file])
         _write_probe(out, link, link_file, rate_hz, max_length, multiple, level)
         return
     suffix = out.suffix if out.suffix.lower() in SYMBOL_SUFFIXES else ".npy"
@@ -153,7 +169,7 @@ def transmit(
     if data is not None:
         plan = plan_data(link, len(data), rate_hz, max_length, multiple)
         print(describe_frames(link, plan, len(data)))
-        print(f"Capture {_in_units(plan.capture_samples / loop.rate_hz, 's', 3)} or more.")
+        print(f"Capture {_in_units(plan.capture_samples / loop.rate_hz, 's', 3)}, or at least one loop.")
     known = [] if loop.whole_frames or data_file else symbol_files
     _say_how_to_decode(Path("CAPTURE"), link_file, qam, None, known, data_file)
 
@@ -221,6 +237,17 @@ def _scaled(samples: "FloatArray", peak: float | None, level_dbfs: float | None)
     return daq3.dac_codes(samples, level_dbfs) / daq3.DAC_FULL_SCALE
 
 
+def _simulate_probe(out: Path, channel: "Channel", seed: int) -> None:
+    import numpy as np
+
+    from dmf.files.waveforms import write_samples
+    from dmf.link.probe import PERIODS, probe
+
+    samples = channel.capture(probe(), channel.gains[0], PERIODS, 0, np.random.default_rng(seed))
+    written = write_samples(out, _at_capture_level(iter([samples.astype(np.float32)])), channel.rate_hz)
+    print(f"Wrote {written}: the probe, in {len(samples):,} samples at {_in_units(channel.rate_hz, 'S/s')}.")
+
+
 def _write_probe(
     out: Path,
     link: "LinkConfig",
@@ -231,7 +258,7 @@ def _write_probe(
     level_dbfs: float | None,
 ) -> None:
     from dmf.files.waveforms import write_samples
-    from dmf.link.probe import probe
+    from dmf.link.probe import PERIODS, probe
     from dmf_host.daq3 import NOMINAL_LEVEL_DBFS
 
     if rate_hz is not None and not 0 < rate_hz <= 1e13:
@@ -243,7 +270,7 @@ def _write_probe(
     written = write_samples(out, [samples], played_hz, bare=True)
     print(
         f"Wrote {written}: {len(samples):,} samples. Play them in a loop at {_in_units(played_hz, 'S/s')}, "
-        f"and capture {_in_units(4 * len(samples) / played_hz, 's', 2)} or more."
+        f"and capture {_in_units((PERIODS + 1) * len(samples) / played_hz, 's', 2)}, or at least one loop."
     )
     flags = {"--link": link_file, "--dac-rate": rate_hz and f"{rate_hz:.12g}", "--max-length": max_length}
     flags |= {"--multiple": multiple if multiple > 1 else None, "--level": level_dbfs and f"{level_dbfs:g}"}

@@ -14,7 +14,14 @@ from dmf_cli import signal_options as shared
 from dmf_cli import sweep_options as options
 from dmf_cli.board_options import AdcOption, DacOption, UriOption
 from dmf_cli.optics_options import OPTICS_OPTIONS, check_described, with_optics
-from dmf_cli.options import CancellerOption, FeedbackOption, LinkOption, chosen_link, refuse_overwriting
+from dmf_cli.options import (
+    CancellerOption,
+    FeedbackOption,
+    LinkOption,
+    chosen_link,
+    refuse_overwriting,
+    refuse_unused_options,
+)
 from dmf_cli.sweep_options import numbers, whole_numbers, words
 
 if TYPE_CHECKING:
@@ -101,7 +108,7 @@ def sweep(
 
     if uri and captures:
         raise DmfError("--uri and --captures are two sources of captures; give one.")
-    _refuse_unused_options(context, "--uri" if uri else "--captures" if captures else "simulation")
+    refuse_unused_options(context, _ONLY_FOR, "--uri" if uri else "--captures" if captures else "simulation")
     if drive:
         check_described("drive", vars(optics))
     checked_suffix(out, (".csv",))
@@ -193,13 +200,6 @@ def _check_receivers(scorer: "Scorer", trials: list["Trial"], needed: Callable[[
             errors[link] = error
     if not needed([link not in errors for link in links]):
         raise next(iter(errors.values()))
-
-
-def _refuse_unused_options(context: typer.Context, source: str) -> None:
-    unused = {name for names in _ONLY_FOR.values() for name in names.split()} - {*_ONLY_FOR[source].split()}
-    for parameter in context.command.params:
-        if parameter.name in unused and context.params[parameter.name] not in (parameter.default, (), []):
-            raise DmfError(f"{parameter.opts[0]} has no meaning with {source}.")
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""What a design knows of a channel: its output for any waveform, and its noise. None of it depends on a link."""
+"""What a design knows of a channel: its output for any waveform, and its noise."""
 
 import math
 from collections.abc import Callable
@@ -26,10 +26,10 @@ _MOST_ESN0_DB = 100  # more is no noise at all, and no limit to the rate
 
 @dataclass(frozen=True, eq=False)
 class Channel:
-    """`respond(loop, gain)` is one period of the output, with no noise, for a loop of unit power times `gain`.
+    """`respond(loop, gain)` is a period of the noiseless output, for a loop of unit power times `gain`.
 
     `gains` are those that a design may choose from, rising. `noise_densities` are one-sided, per hertz, on an
-    even grid from 0 to half of `rate_hz`. With a `bench`, captures are real and the rest serves to predict them.
+    even grid from 0 to half of `rate_hz`. With a `bench`, captures are real, and the rest predicts them.
     """
 
     rate_hz: float
@@ -75,14 +75,13 @@ class Channel:
 
 
 def at_converter_rate(link: LinkConfig, rate_hz: float) -> LinkConfig:
-    """The paper's link with `link`'s frame, scaled to converters at that rate. It needs no resampling there."""
+    """The paper's link with `link`'s frame, scaled to converters at that rate."""
     paper = LinkConfig(frame_symbols=link.frame_symbols, preamble_symbols=link.preamble_symbols)
-    rates = ("sample_rate_hz", "symbol_rate_hz", "carrier_hz")
-    return replace(
-        paper,
-        **{name: getattr(paper, name) / paper.sample_rate_hz * rate_hz for name in rates}
-        | {"sample_rate_hz": rate_hz},
+    symbol_rate_hz, carrier_hz = (
+        rate_hz / paper.samples_per_symbol,
+        rate_hz * paper.carrier_hz / paper.sample_rate_hz,
     )
+    return replace(paper, sample_rate_hz=rate_hz, symbol_rate_hz=symbol_rate_hz, carrier_hz=carrier_hz)
 
 
 def simulated_channel(

@@ -1,4 +1,4 @@
-"""Families of links, and what is predicted for each. A family has one pulse shape, drive and choice of orders."""
+"""Predictions for families of links. A family has one pulse shape, one drive and one choice of orders."""
 
 import math
 from dataclasses import replace
@@ -75,7 +75,7 @@ class Families:
         return frontier.rate_bps(margin_db), float(spares_db.max(initial=-np.inf))
 
     def _best_drive(self, orders: tuple[int, ...]) -> Family:
-        """The drive decides how wide a link can be, and the width how much it distorts. So this goes round twice."""
+        """The drive sets how wide a link can be, and the width how much it distorts, so this repeats."""
         gains = self._channel.gains[::-_SCANNED_GAINS]
         best = Family(orders, self._shapes[0], gains[0], _FIRST_WIDTH * self._channel.rate_hz)
         for _ in range(2 * self._channel.distorts):

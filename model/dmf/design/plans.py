@@ -31,16 +31,17 @@ class Shape(NamedTuple):
     preamble_symbols: int = 64  # at least: a starting link may have more
 
 
-# The first of each kind is tried first. A lower roll-off needs a longer pulse, and the core has room for eight
-# symbols. A longer preamble costs 2% of the rate. It opens a nearly closed eye, as distortion needs.
+# The first of each kind is tried first. A lower roll-off needs a longer pulse, and the core has room for
+# eight symbols. A longer preamble costs 2% of the rate. It opens a nearly closed eye, as distortion needs.
 SHAPES = (Shape(0.1, 16), Shape(0.05, 24), Shape(0.2, 12), Shape(0.35, 8), Shape(0.1, 16, 256))
 DISTORTED_SHAPES = (Shape(0.18, 12, 256), Shape(0.1, 12, 256), Shape(0.3, 8, 256))
+MULTIBAND_SHAPES = (Shape(0.12, 12), Shape(0.25, 8))  # the time to lock grows fast with the span
 CORE_SHAPES = (Shape(0.2, 8), Shape(0.1, 8), Shape(0.35, 8))
 
 
 @dataclass(frozen=True)
 class Goal:
-    """What a design must keep to. A loop of the waveform has at most `max_length` samples, in steps of `multiple`.
+    """What a design must keep to. The DAC holds `max_length` samples, in steps of `multiple`.
 
     The link must pass the FEC limit with `margin_db` more noise. With `hardware`, the core must serve it.
     """
@@ -61,7 +62,9 @@ class Goal:
             raise DmfError(f"--margin is {self.margin_db:g} dB; it must be from 0 to 40.")
 
     def shapes(self, distorts: bool) -> tuple[Shape, ...]:
-        return CORE_SHAPES if self.hardware else DISTORTED_SHAPES if distorts else SHAPES
+        if self.hardware:
+            return CORE_SHAPES
+        return DISTORTED_SHAPES if distorts else MULTIBAND_SHAPES if self.bands > 1 else SHAPES
 
     @property
     def loadings(self) -> tuple[tuple[int, ...], ...]:
@@ -86,7 +89,7 @@ def needed_snr_db(qam: int, ber: float) -> float:
 
 
 class Layouts:
-    """For each symbol rate: where the bands lie best, and the SNR that each would have with an equal share of power."""
+    """For each symbol rate: where the bands lie best, and their SNRs with equal shares of the power."""
 
     def __init__(self, start: LinkConfig, goal: Goal, spectra: Spectra, shape: Shape) -> None:
         self.start, self.goal, self.shape, self._spectra = start, goal, shape, spectra
@@ -106,7 +109,7 @@ class Layouts:
             (top_hz - low_hz - widths_hz)[fits, None],
         )
 
-        # The lowest band's lower edge. Most channels are best near 0 Hz, so the first tries are densest there.
+        # The lowest band's lower edge. Most channels are best near 0 Hz, so the tries are densest there.
         places = np.linspace(0, 1, _COARSE_EDGES)[None]
         for _ in range(2):
             edges_hz = low_hz + room_hz * places**2
@@ -182,22 +185,19 @@ def with_powers(link: LinkConfig, powers_db: FloatArray) -> LinkConfig:
 
 
 class Frontier:
-    """Links by rising net rate, each with the most SNR to spare that any link so fast is predicted to have."""
+    """Links by rising net rate, each with more SNR to spare than any faster link is predicted to have."""
 
     def __init__(self, layouts: Layouts, orders: tuple[int, ...]) -> None:
         self.layouts = layouts
         goal, choices = layouts.goal, np.log2(orders).astype(int)
         needed = np.array([10 ** (needed_snr_db(qam, goal.fec.limit) / 10) for qam in orders])
-        if goal.bands > 1:
-            choices, needed = np.r_[0, choices], np.r_[0, needed]
+        choices, needed = np.r_[0, choices], np.r_[0, needed]
+        worths = np.tile(choices.astype(float), (goal.bands, 1))
+        worths[[0, -1], 0] = -np.inf  # an empty band at either end would only be a link with fewer bands
         costs = needed / layouts.snrs[..., None] / goal.bands  # shares of the power: (rates, bands, choices)
         # At each price of power, every band takes the order that gains it the most.
-        chosen = np.stack(
-            [
-                (choices - price * costs).argmax(axis=2)
-                for price in _PRICES[: len(_PRICES) if goal.bands > 1 else 1]
-            ]
-        )
+        prices = _PRICES if goal.bands > 1 else [0]
+        chosen = np.stack([(worths - price * costs).argmax(axis=2) for price in prices])
         self._bits = choices[chosen].reshape(-1, goal.bands)
         self._powers = np.take_along_axis(costs[None], chosen[..., None], 3).reshape(-1, goal.bands)
         self._rows = np.resize(np.arange(len(layouts.rates_hz)), len(self._bits))

@@ -61,9 +61,9 @@ def design_link(
 
 
 def _effort(channel: Channel, goal: Goal) -> _Effort:
-    """Cancelling distortion makes a trial five times slower, and more so with several bands or with the core."""
+    """Distortion makes a trial five times slower, and more so with several bands or with the core."""
     if not channel.distorts:
-        return _Effort(max(30 // goal.bands, 6), 3, 1.003, _MOST_DOUBT_DB / 2)
+        return _Effort(max(30 // goal.bands, 4), max(4 - goal.bands, 1), 1.003, _MOST_DOUBT_DB / 2)
     if goal.bands > 1:
         return _Effort(3, 1, 1.02, _MOST_DOUBT_DB)
     return _Effort(6 if goal.hardware else 10, 2, 1.015, _MOST_DOUBT_DB)
@@ -162,12 +162,12 @@ class _Search:
         if not len(frontier.rates_bps):
             low_hz, high_hz = self._channel.band_hz
             return DmfError(
-                f"no link fits: the channel is known from {low_hz:g} to {high_hz:g} Hz, and a loop has at most "
-                f"{goal.max_length:,} samples. Measure a wider band, or {remedy}."
+                f"no link fits: the channel is known from {low_hz:g} to {high_hz:g} Hz, "
+                f"and a loop has at most {goal.max_length:,} samples. Measure a wider band, or {remedy}."
             )
         if self._trials:
             best = min(self._trials, key=lambda trial: trial.bers.max())
-            cause = f"the best of {len(self._trials)} trials was {best}"
+            cause = f"the best trial was {best}"
         else:
             link = frontier.link(0)
             cause = (
@@ -176,5 +176,6 @@ class _Search:
                 f"{needed_snr_db(link.qam, goal.fec.limit) + goal.margin_db:.1f} dB of SNR that it needs"
             )
         return DmfError(
-            f"no link passes the FEC limit of {goal.fec.limit:g}: {cause}. Raise the received power, or {remedy}."
+            f"no link passes the FEC limit of {goal.fec.limit:g}: {cause}. "
+            f"Raise the received power, or {remedy}."
         )

@@ -14,10 +14,9 @@ from dmf.dsp.resample import resample
 from dmf.files.samples import Capture
 from dmf.link.channels import filter_loop
 from dmf.link.errors import DmfError, NoFrameError
-from dmf.link.probe import USABLE_BAND
+from dmf.link.probe import PERIODS, USABLE_BAND
 from dmf.link.simulator import Medium
 
-PERIODS = 6  # of the probe that are used, at most
 GAINS = tuple(10 ** (db / 20) for db in range(-18, 1))  # never above the probe's: that might harm a laser
 _MOST_PPM = 500
 _PIECES, _PIECE_SAMPLES = 24, 4096  # whose delays show the clock offset
@@ -38,14 +37,16 @@ def measured_channel(
     rate_hz: float | None = None,
     channel: int | None = None,
 ) -> Channel:
-    """`sent` is the probe, which played in a loop at `dac_rate_hz`. `rate_hz` is for a capture that states none.
+    """`sent` is the probe, which played in a loop at `dac_rate_hz`.
 
-    `channel` counts from 1, and defaults to the only one that holds the probe.
+    `rate_hz` is for a capture that states none. `channel` counts from 1, and defaults to the only one that
+    holds the probe.
     """
     rate_hz = capture.rate_hz or rate_hz or dac_rate_hz
     if not dac_rate_hz / 100 <= rate_hz <= dac_rate_hz * 100:
         raise DmfError(
-            f"the capture's rate is {rate_hz:g} Hz, and the DAC's {dac_rate_hz:g}. Check --rate and --dac-rate."
+            f"the capture's rate is {rate_hz:g} Hz, and the DAC's {dac_rate_hz:g}. "
+            "Check --rate and --dac-rate."
         )
     step = rate_hz / dac_rate_hz
     if capture.length < (needed := math.ceil(1.001 * (len(sent) + 2 * _EDGE_SAMPLES) * step)):
@@ -63,14 +64,14 @@ def measured_channel(
         raise DmfError(f"{capture.name} has the probe on {listing}. Choose one with --channel.")
     if not found:
         raise NoFrameError(
-            f"{capture.name} does not hold the probe, clear of the noise. Play what `dmf transmit --probe` wrote. "
-            "Check --rate, and give the --dac-rate, --max-length and --multiple that the probe was made for."
+            f"{capture.name} does not hold the probe, clear of the noise. Play what `dmf transmit --probe` "
+            "wrote. Check --rate, and give the --dac-rate, --max-length and --multiple that it was made for."
         )
     return _fitted(found.popitem()[1], sent, dac_rate_hz, USABLE_BAND * min(rate_hz, dac_rate_hz))
 
 
 def bench_channel(bench: Medium, sent: FloatArray, rate_hz: float) -> Channel:
-    """Plays the probe through a board whose working rate is `rate_hz`. Designs are then tried on that board."""
+    """Plays the probe through a board whose working rate is `rate_hz`. Links are then tried on it."""
     capture = Capture(
         bench.send(sent, PERIODS * (len(sent) + 2 * _EDGE_SAMPLES)), rate_hz, "the board's capture"
     )

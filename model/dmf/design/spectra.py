@@ -1,12 +1,14 @@
 """A channel's gain, noise and distortion over frequency, and its capacity."""
 
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import fft
 
 from dmf.design.channel import Channel
-from dmf.dsp.arrays import ComplexArray, FloatArray
+from dmf.dsp.arrays import FloatArray
 from dmf.link.probe import probe
 
 # The share of the distortion's power that is planned for as noise. A canceller leaves less than this, but it
@@ -80,7 +82,7 @@ class Analyser:
         )
         return replace(linear, power_gains=kept, distortion=left)
 
-    def _flat_waveform(self, linear: Spectra, width_hz: float) -> tuple[FloatArray, FloatArray]:
+    def _flat_waveform(self, linear: Spectra, width_hz: float) -> tuple[FloatArray, NDArray[np.bool]]:
         """Also which of the coarse bins it fills."""
         worth = _summed(np.log1p(linear.snr_hz() / width_hz), _COARSE)
         count = int(np.clip(width_hz / linear.step_hz / _COARSE, 2, len(worth)))
@@ -91,5 +93,5 @@ class Analyser:
         return (wave / wave.std()).clip(-_USUAL_PEAK, _USUAL_PEAK).astype(np.float32), in_band
 
 
-def _summed(values: ComplexArray, size: int) -> ComplexArray:
+def _summed(values: NDArray[Any], size: int) -> NDArray[Any]:
     return values.reshape(-1, size).sum(axis=1, dtype=np.result_type(values, float))

@@ -22,6 +22,8 @@ _MOST_SPARE_DB = 2.0  # either way: a count with no errors, or with a lost lock,
 _CANCELLED_BERS = 10  # times the limit: the most that the core's canceller can bring under it
 _QUICK_STEPS = 1000  # of training. A full run gains a little more, which adds to the margin.
 _TRAINING_FRAMES = 4
+_LONG_SYMBOL = 32  # samples. A receiver's time to lock grows with them.
+_ENOUGH_RATE = 3  # times the top of the band
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,38 +66,54 @@ class Trial:
         return f"{', '.join(parts)}: BER {self.bers.max():.1e}, {'passes' if self.passes else 'fails'}"
 
 
+def can_train() -> bool:
+    return find_spec("torch") is not None
+
+
 class Tester:
     def __init__(self, channel: Channel, goal: Goal, seed: int) -> None:
         self._channel, self._goal, self._seed = channel, goal, seed
-        self.can_cancel = bool(channel.distorts and goal.hardware and find_spec("torch"))
+        self._may_cancel = channel.distorts and goal.hardware and can_train()
 
     def attempt(self, link: LinkConfig, gain: float) -> Trial:
-        """With the goal's margin. Every attempt has the same seed, so that they differ by their links alone."""
+        """With the goal's margin. All attempts have one seed, so they differ by their links alone."""
         margin_db = self._goal.margin_db
         trial = self._decoded(link, gain, margin_db, self._seed)
         if not trial.passes and link.bands and trial.spares_db.mean() > 0:
             powers_db = np.array([band.power_db for band in link.bands]) - trial.spares_db
             return self._decoded(with_powers(link, powers_db), gain, margin_db, self._seed)
-        if self.can_cancel and trial.limit < trial.ber < _CANCELLED_BERS * trial.limit:
+        if self._may_cancel and trial.limit < trial.ber < _CANCELLED_BERS * trial.limit:
             return self._decoded(link, gain, margin_db, self._seed, self._canceller(link, gain))
         return trial
 
     def check(self, trial: Trial, captures: int) -> Trial:
         """On new captures, with no margin."""
         seeds = range(self._seed + 1, self._seed + 1 + captures)
-        runs = [self._decoded(trial.link, trial.gain, 0, seed, trial.canceller) for seed in seeds]
+        runs = [
+            self._decoded(trial.link, trial.gain, 0, seed, trial.canceller, is_final=True) for seed in seeds
+        ]
         return replace(
             trial, bers=np.mean([run.bers for run in runs], axis=0), bits=sum(run.bits for run in runs)
         )
 
     def _decoded(
-        self, link: LinkConfig, gain: float, margin_db: float, seed: int, canceller: Canceller | None = None
+        self,
+        link: LinkConfig,
+        gain: float,
+        margin_db: float,
+        seed: int,
+        canceller: Canceller | None = None,
+        is_final: bool = False,
     ) -> Trial:
         goal = self._goal
         loop = make_loop(link, None, goal.max_length, goal.multiple)
         loops = math.ceil(_TRIAL_SYMBOLS / sum(map(len, loop.symbols)))
         samples = self._channel.capture(loop.samples, gain, loops, margin_db, np.random.default_rng(seed))
-        receiver, bands = Receiver(link, fixed=goal.hardware, canceller=canceller), range(len(loop.symbols))
+        decoded = link if is_final or goal.hardware else _at_a_lower_rate(link)
+        receiver, bands = (
+            Receiver(decoded, fixed=goal.hardware, canceller=canceller),
+            range(len(loop.symbols)),
+        )
         capture = Capture(samples, link.sample_rate_hz)
         outcomes = receiver.outcomes(capture, dict.fromkeys(bands), sinks=dict.fromkeys(bands, id)).values()
         results = [None if isinstance(outcome, NoFrameError) else outcome for outcome in outcomes]
@@ -117,3 +135,13 @@ class Tester:
             return train_canceller(link, recordings, self._seed, steps=_QUICK_STEPS)[0]
         except DmfError:
             return None
+
+
+def _at_a_lower_rate(link: LinkConfig) -> LinkConfig:
+    """The same link for a receiver that first resamples, and so has fewer taps to fit."""
+    period = max(math.ceil(_ENOUGH_RATE * link.band_edges_hz[1] / link.symbol_rate_hz), _LONG_SYMBOL // 2)
+    if link.samples_per_symbol <= max(_LONG_SYMBOL, period):
+        return link
+    rate_hz = period * link.symbol_rate_hz
+    bands = tuple(replace(band, sample_rate_hz=rate_hz) for band in link.bands)
+    return replace(link, sample_rate_hz=rate_hz, bands=bands)

@@ -9,6 +9,7 @@ from dmf.link.errors import DmfError
 
 USABLE_BAND = 0.45  # of a converter's rate: a resampler needs the rest of its half to roll off
 USUAL_PROBE_SAMPLES = 1 << 17
+PERIODS = 6  # of the probe, that a measurement uses at most
 _FEWEST_SAMPLES = 1 << 13
 _KNEE = 1e-3  # of the rate. Above it each octave has the same power, to suit a link of any bandwidth.
 _PEAK = 3.9  # times the RMS: as high as a CAP waveform goes

@@ -1,5 +1,7 @@
 """A design: the channel with its bands, and what other links would carry."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -32,7 +34,7 @@ def _draw_spectrum(axes: Axes, design: Design) -> None:
     bands, top_hz = link.split(), _SHOWN_BEYOND * link.band_edges_hz[1]
     shown = (spectra.frequencies_hz <= top_hz) & (spectra.power_gains > 0)
     density = 1 / sum(band.symbol_rate_hz for band in bands)
-    curves = {"Over the noise": (0.0, INK), "And the distortion": (1.0, PALETTE[1])}
+    curves = {"Signal over noise": (0.0, INK), "Over noise and distortion": (1.0, PALETTE[1])}
     peak_db = 10 * np.log10(density * spectra.snr_hz(0)[shown].max())
     for name, (share, colour) in list(curves.items())[: 1 + spectra.distortion.any()]:
         snrs_db = 10 * np.log10(density * spectra.snr_hz(share)[shown])
@@ -41,7 +43,11 @@ def _draw_spectrum(axes: Axes, design: Design) -> None:
         low_hz, high_hz = (band.carrier_hz + side * band.symbol_rate_hz / 2 for side in (-1, 1))
         axes.axvspan(low_hz / 1e6, high_hz / 1e6, color=PALETTE[0], alpha=0.15, lw=0)
         text = f"{band.qam}-QAM" + f", {gain**2:.0%} of the power" * bool(link.bands)
-        place = {"transform": axes.get_xaxis_transform(), "rotation": 90 * bool(link.bands), "fontsize": 8}
+        place: dict[str, Any] = {
+            "transform": axes.get_xaxis_transform(),
+            "rotation": 90 * bool(link.bands),
+            "fontsize": 8,
+        }
         if len(bands) <= _MOST_LABELLED_BANDS:
             axes.text(band.carrier_hz / 1e6, 0.03, text, ha="center", va="bottom", color=PALETTE[0], **place)
     axes.set(xlabel="Frequency (MHz)", ylabel="SNR (dB)", title="The channel, and the chosen bands")
@@ -66,7 +72,7 @@ def _draw_by_symbol_rate(axes: Axes, design: Design) -> None:
         xlabel="Symbol rate over all bands (MBd)", ylabel="Net rate (Mb/s)", xlim=(0, 2.5 * chosen_hz / 1e6)
     )
     axes.set_title("Each symbol rate at its best order")
-    axes.legend(loc="upper center", ncols=4, columnspacing=0.8, handletextpad=0.3)
+    axes.legend(loc="lower right")
 
 
 def _symbols_hz(link: LinkConfig, design: Design) -> float:
