@@ -72,8 +72,14 @@ def test_the_probe_predicts_the_distortion_of_another_waveform_at_a_lower_level(
     delay = int(fft.irfft(np.r_[0, wanted * found.conj()]).argmax())
     found = found * np.exp(-2j * np.pi * delay * fft.rfftfreq(len(wave))[1:])
     linear = fft.rfft(true.respond(0.01 * wave, gain))[1:]
-    distortion = wanted - linear * np.vdot(linear, wanted) / np.vdot(linear, linear)
-    assert np.linalg.norm(found - wanted) < 0.3 * np.linalg.norm(distortion)
+
+    def unexplained(by):
+        """With a gain for each 5 MHz, which takes up a delay of under one sample."""
+        ours, theirs = by.reshape(-1, 1000), wanted.reshape(-1, 1000)
+        gains = (theirs * ours.conj()).sum(axis=1) / (np.abs(ours) ** 2).sum(axis=1).clip(1e-20)
+        return np.linalg.norm(theirs - gains[:, None] * ours)
+
+    assert unexplained(found) < 0.45 * unexplained(linear)
 
 
 def test_a_link_file_holds_each_bands_power(tmp_path):
