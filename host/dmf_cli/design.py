@@ -4,7 +4,7 @@ import json
 import math
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
@@ -15,9 +15,6 @@ from dmf_cli import signal_options as shared
 from dmf_cli.board_options import AdcOption, DacOption, UriOption, chosen_board
 from dmf_cli.optics_options import OPTICS_OPTIONS, check_described, with_optics
 from dmf_cli.options import SeedOption, chosen_link, command_line, refuse_overwriting, refuse_unused_options
-
-if TYPE_CHECKING:
-    from dmf.link.config import LinkConfig
 
 app = typer.Typer()
 
@@ -101,6 +98,7 @@ def design(
     from dmf.files.rows import checked_suffix
     from dmf.link.probe import probe
     from dmf.plots.style import PLOT_SUFFIXES, save_figure
+    from dmf.sweep.link_axes import held_esn0_db
     from dmf_cli.design_channel import described_channel
     from dmf_cli.design_summary import figures, summary
     from dmf_host import daq3
@@ -128,10 +126,8 @@ def design(
             recorded = dmf.read_capture(capture, dtype, raw_channels, variable)
             _show("measuring the link from the probe")
             sent, rate_hz = probe(max_length, multiple), dac_rate or start.sample_rate_hz
-            known, where = (
-                sounding.measured_channel(recorded, sent, rate_hz, rate, channel),
-                "a model of the capture",
-            )
+            known = sounding.measured_channel(recorded, sent, rate_hz, rate, channel)
+            where = "a model of the capture"
         else:
             esn0_db, rate_hz = shared.chosen_esn0_db(esn0, power), dac_rate or start.sample_rate_hz
             known = described_channel(
@@ -144,9 +140,7 @@ def design(
         setting = {"level_dbfs": round(level_dbfs + 20 * math.log10(result.gain), 2)}
     else:
         setting = {"drive": round(result.gain * NOMINAL_DRIVE, 6)} if optics.source else {}
-        setting["esn0_db"] = round(
-            esn0_db + 10 * math.log10(_symbols_hz(start) / _symbols_hz(result.link)), 2
-        )
+        setting["esn0_db"] = round(held_esn0_db(start, result.link, esn0_db), 2)
     text = summary(result, where, setting)
     write_link(out, result.link, text)
     save_figure(result.plot(), plot)
@@ -157,15 +151,11 @@ def design(
         "--link": out,
         "--max-length": max_length,
         "--multiple": multiple if multiple > 1 else None,
+        "--level": setting.get("level_dbfs"),
     }
-    flags["--level"] = setting.get("level_dbfs")
     print(f"{text}\nWrote {out} and {plot}.")
     print(f"Make its waveform with: {command_line(['dmf', 'transmit', 'wave.csv'], flags.items())}")
 
 
 def _show(line: str) -> None:
     typer.echo(line, err=True)
-
-
-def _symbols_hz(link: "LinkConfig") -> float:
-    return sum(band.symbol_rate_hz for band in link.split())

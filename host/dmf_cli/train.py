@@ -57,7 +57,7 @@ def train(
     link: LinkOption = None,
     qam: QamOption = None,
     receiver: Annotated[
-        Networks, typer.Option(help="Whose network to train. Both are paper's and dmf's.")
+        Networks, typer.Option(help="Which network to train. `both` is paper and dmf.")
     ] = Networks.BOTH,
     out: Annotated[Path, typer.Option(metavar="DIR", help="For the models and curves.")] = Path("models"),
     seed: SeedOption = 0,
@@ -111,18 +111,15 @@ def train(
         from dmf_cli.train_canceller import recordings_from, train_and_save
 
         check_link(config)
-        sent, taps = (
-            chosen_known(known, config, mapping),
-            chosen_channel(config, cutoff, channel_file, channel_cutoff),
-        )
+        sent = chosen_known(known, config, mapping)
+        taps = chosen_channel(config, cutoff, channel_file, channel_cutoff)
         assert not isinstance(sent, list)  # m-CAP has just been refused
         out.mkdir(parents=True, exist_ok=True)
         if files:
             recordings = [Recording(file, sent, rate, channel) for file in files]
         elif uri is not None:
-            recordings = recordings_from(
-                config, chosen_board(uri, config, level, dac_channel, adc_channel), seed, taps
-            )
+            board = chosen_board(uri, config, level, dac_channel, adc_channel)
+            recordings = recordings_from(config, board, seed, taps)
         else:
             simulator = dmf.Simulator(config, taps, chosen_esn0_db(esn0, power), seed=seed, optics=optics)
             recordings = recordings_from(config, nullcontext(simulator), seed, None)

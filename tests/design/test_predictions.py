@@ -51,7 +51,7 @@ def test_the_probe_measures_response_coloured_noise_and_no_distortion():
     measured = dmf.measured_channel(dmf.Capture(true.capture(sent, 1, 4, 0, rng)), sent, LINK.sample_rate_hz)
     found, wanted = spectra_of(measured), spectra_of(true)
     in_band = wanted.frequencies_hz < 110e6
-    errors_db = 10 * np.log10(found.snr_hz() / wanted.snr_hz())[in_band]
+    errors_db = 10 * np.log10(found.snr_hz()[in_band] / wanted.snr_hz()[in_band])
     assert not measured.distorts
     assert abs(errors_db.mean()) < 0.1
     assert errors_db.std() < 0.4
@@ -80,6 +80,21 @@ def test_the_probe_predicts_the_distortion_of_another_waveform_at_a_lower_level(
         return np.linalg.norm(theirs - gains[:, None] * ours)
 
     assert unexplained(found) < 0.45 * unexplained(linear)
+
+
+@pytest.mark.parametrize("upset", ["gap", "dropout"])
+def test_a_probe_that_is_not_steady_is_refused(upset):
+    sent = dmf.probe()
+    heard = dmf.simulated_channel(LINK, dmf.band_limit(LINK, 0.7)).capture(
+        sent, 1, 3, 0, np.random.default_rng(0)
+    )
+    heard = (
+        np.delete(heard, slice(200_000, 200_100))
+        if upset == "gap"
+        else heard * (np.arange(len(heard)) // 40_000 != 4)
+    )
+    with pytest.raises(dmf.DmfError, match="changes during the probe"):
+        dmf.measured_channel(dmf.Capture(heard), sent, LINK.sample_rate_hz)
 
 
 def test_a_link_file_holds_each_bands_power(tmp_path):

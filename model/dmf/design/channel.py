@@ -11,12 +11,13 @@ from scipy import fft
 from dmf.dsp.arrays import FloatArray, RealArray
 from dmf.link.channels import filter_loop
 from dmf.link.config import LinkConfig
-from dmf.link.emitter import emitted_loop, source_bandwidth_hz
+from dmf.link.emitter import emitted_loop
 from dmf.link.errors import DmfError
 from dmf.link.optics import IDEAL, NOMINAL_DRIVE, Optics
 from dmf.link.probe import USABLE_BAND
 from dmf.link.propagation import FarEnd
 from dmf.link.simulator import Medium, Simulator
+from dmf.sweep.link_axes import held_optics
 
 DRIVES = tuple(float(f"{NOMINAL_DRIVE * 10 ** (step / 20):.2g}") for step in range(-12, 21))  # 1 dB apart
 _IN_BAND = 0.999  # of a waveform's power
@@ -105,7 +106,7 @@ def simulated_channel(
     if not Simulator(link, esn0_db=esn0_db).esn0_db <= _MOST_ESN0_DB:
         raise DmfError(f"Es/N0 is {esn0_db:g} dB; a design needs some noise, so at most {_MOST_ESN0_DB}.")
     rate_hz, taps = rate_hz or link.sample_rate_hz, np.ones(1) if taps is None else taps
-    optics = replace(optics, source_bandwidth_hz=source_bandwidth_hz(optics, link.band_edges_hz[1]))
+    optics = held_optics(link, optics)
     gains = (
         tuple(replace(optics, drive=drive).drive / NOMINAL_DRIVE for drive in drives)
         if optics.source

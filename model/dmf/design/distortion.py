@@ -43,12 +43,12 @@ class Distortion:
         return fft.irfft(total.astype(np.complex64), len(loop))
 
 
-def fit_distortion(sent: FloatArray, taps: FloatArray, heard: FloatArray) -> Distortion | None:
-    """For one period of each. None if the channel is linear, as far as the noise lets that be seen."""
+def fit_distortion(sent: FloatArray, taps: FloatArray, heard: FloatArray, top: float) -> Distortion | None:
+    """For one period of each, up to `top` of the rate. None if no distortion stands out from the noise."""
     terms = np.stack(list(_terms(sent, taps)), axis=1)
     missed, knots = fft.rfft(heard) - terms[:, 0], [0]
-    while knots[-1] < len(missed):
-        knots.append(max(knots[-1] + _FEWEST_BINS, round(_GROWTH * knots[-1])))
+    while (knot := max(knots[-1] + _FEWEST_BINS, round(_GROWTH * knots[-1]))) < top * len(sent):
+        knots.append(knot)
     gains = np.zeros((len(knots), terms.shape[1]), complex)
     for n in range(len(knots) - 1):
         near = slice(max(knots[n - 1], 1) if n else 1, knots[n + 1])
@@ -56,7 +56,10 @@ def fit_distortion(sent: FloatArray, taps: FloatArray, heard: FloatArray) -> Dis
         gram = columns.conj().T @ columns
         fitted = np.linalg.solve(gram + np.diag(_RIDGE * gram.diagonal() + 1e-30), columns.conj().T @ wanted)
         left = np.sum(np.abs(wanted - columns @ fitted) ** 2)
-        if np.sum(np.abs(wanted) ** 2) - left > _LEAST_EXPLAINED * left * terms.shape[1] / len(wanted):
+        linear = np.abs(np.vdot(columns[:, 0], wanted)) ** 2 / (gram[0, 0].real + 1e-30)
+        if np.sum(np.abs(wanted) ** 2) - linear - left > _LEAST_EXPLAINED * left * terms.shape[1] / len(
+            wanted
+        ):
             gains[n] = fitted
     return Distortion(taps, np.array(knots) / len(sent), gains.T) if gains.any() else None
 

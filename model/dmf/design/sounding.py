@@ -26,6 +26,7 @@ _LEAST_PEAK = 4.0  # times the median of the pieces' summed powers. Noise alone 
 _CELL_SAMPLES = 128
 _LEAST_CELL = 20  # times the median power of its frequency. Noise passes that once in a million cells.
 _LEAD_TAPS, _MOST_TAPS = 1024, 16_384
+_LEAST_LIKENESS, _SCATTERS = 0.8, 5  # of the usual likeness, less that many deviations of its noise
 _NOISE_BINS = 64
 _EDGE_SAMPLES = 512  # that a resampler spoils
 
@@ -98,10 +99,8 @@ def _clock_offset(samples: FloatArray, sent: FloatArray) -> float | None:
     whitened = (spectrum.conj() / (np.abs(spectrum) + 1e-9)).astype(np.complex64)
     starts = np.linspace(0, len(samples) - _PIECE_SAMPLES, _PIECES).astype(int)
     pieces = fft.rfft(np.stack([samples[start:][:_PIECE_SAMPLES] for start in starts]), size)
-    # Divided by their mean spectrum, so that no tone or low-frequency noise can hide the peak.
-    pieces /= (
-        np.sqrt(ndimage.uniform_filter1d((np.abs(pieces) ** 2).mean(axis=0), size // 256).clip(1e-30)) ** 0.5
-    )
+    # Partly whitened, so that no tone or low-frequency noise can hide the peak.
+    pieces /= ndimage.uniform_filter1d((np.abs(pieces) ** 2).mean(axis=0), size // 256).clip(1e-30) ** 0.25
     responses = np.stack(
         [np.roll(each, at) for each, at in zip(fft.irfft(pieces * whitened, size), starts, strict=True)]
     )
@@ -120,7 +119,19 @@ def _clock_offset(samples: FloatArray, sent: FloatArray) -> float | None:
     best = max(np.arange(-1e-6 * _MOST_PPM, 1e-6 * _MOST_PPM, spacing), key=coherence)
     while (spacing := spacing / 2) * len(samples) > _STEADY_SAMPLES / 10:
         best = max(best - spacing, best, best + spacing, key=coherence)
+    _check_steady(spectra * np.exp(turns * best))
     return float(best)
+
+
+def _check_steady(responses: ComplexArray) -> None:
+    """Each piece's response must be like the next one's. A gap or a dropout would pass for echoes and noise."""
+    likeness = (responses[1:] * responses[:-1].conj()).real.sum(axis=1)
+    scatter = np.median(np.abs(np.diff(likeness)))
+    if likeness.min() < _LEAST_LIKENESS * np.median(likeness) - _SCATTERS * scatter:
+        raise DmfError(
+            "the channel changes during the probe. Look for a gap in the capture, an interrupted beam or an "
+            "unstable clock, and capture it again."
+        )
 
 
 def _fitted(samples: FloatArray, sent: FloatArray, rate_hz: float, top_hz: float) -> Channel:
@@ -128,7 +139,7 @@ def _fitted(samples: FloatArray, sent: FloatArray, rate_hz: float, top_hz: float
     periods = samples[: len(samples) // size * size].reshape(-1, size).astype(float)
     taps, delay = _impulse_response(periods.mean(axis=0), sent)
     periods = np.roll(periods, -delay, axis=1)
-    distortion = fit_distortion(sent, taps, periods.mean(axis=0))
+    distortion = fit_distortion(sent, taps, periods.mean(axis=0), top_hz / rate_hz)
     respond = partial(_modelled, taps, distortion)
     missed = np.abs(fft.rfft(periods - respond(sent, 1))[:, 1:]) ** 2
     groups = np.array_split(missed.mean(axis=0), missed.shape[1] // _NOISE_BINS)
