@@ -1,8 +1,13 @@
 """Trying a link on a channel, by decoding it."""
 
 import math
+import os
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
 from importlib.util import find_spec
+from typing import TypeVar
 
 import numpy as np
 
@@ -15,6 +20,7 @@ from dmf.link.errors import DmfError, NoFrameError
 from dmf.link.transmitter import make_loop
 from dmf.measure.score import LOST_BER
 from dmf.network.canceller import Canceller
+from dmf.receive.playing import Outcome
 from dmf.receive.receiver import Receiver
 
 _TRIAL_SYMBOLS = 30_000  # in all bands. At the FEC limit their count of errors is good to about 0.15 dB.
@@ -24,6 +30,8 @@ _QUICK_STEPS = 1000  # of training. A full run gains a little more, which adds t
 _TRAINING_FRAMES = 4
 _LONG_SYMBOL = 32  # samples. A receiver's time to lock grows with them.
 _ENOUGH_RATE = 3  # times the top of the band
+Item = TypeVar("Item")
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, eq=False)
@@ -87,14 +95,11 @@ class Tester:
         return trial
 
     def check(self, trial: Trial, captures: int) -> Trial:
-        """On new captures, with no margin."""
-        seeds = range(self._seed + 1, self._seed + 1 + captures)
-        runs = [
-            self._decoded(trial.link, trial.gain, 0, seed, trial.canceller, is_final=True) for seed in seeds
-        ]
-        return replace(
-            trial, bers=np.mean([run.bers for run in runs], axis=0), bits=sum(run.bits for run in runs)
-        )
+        """On new captures, with no margin. A simulated channel can make them all at once."""
+        decode = partial(self._decoded, trial.link, trial.gain, 0, canceller=trial.canceller, is_final=True)
+        runs = _each(decode, range(self._seed + 1, self._seed + 1 + captures), self._channel.bench is None)
+        bers = np.mean([run.bers for run in runs], axis=0)
+        return replace(trial, bers=bers, bits=sum(run.bits for run in runs))
 
     def _decoded(
         self,
@@ -110,17 +115,19 @@ class Tester:
         loops = math.ceil(_TRIAL_SYMBOLS / sum(map(len, loop.symbols)))
         samples = self._channel.capture(loop.samples, gain, loops, margin_db, np.random.default_rng(seed))
         decoded = link if is_final or goal.hardware else _at_a_lower_rate(link)
-        receiver, bands = (
-            Receiver(decoded, fixed=goal.hardware, canceller=canceller),
-            range(len(loop.symbols)),
-        )
-        capture = Capture(samples, link.sample_rate_hz)
-        outcomes = receiver.outcomes(capture, dict.fromkeys(bands), sinks=dict.fromkeys(bands, id)).values()
+        receiver = Receiver(decoded, fixed=goal.hardware, canceller=canceller)
+
+        def receive(bands: list[int]) -> dict[int, Outcome]:
+            capture = Capture(samples, link.sample_rate_hz)
+            return receiver.outcomes(capture, dict.fromkeys(bands), sinks=dict.fromkeys(bands, id))
+
+        bands = list(range(len(loop.symbols)))
+        groups = [bands] if self._channel.distorts else [[band] for band in bands]  # they distort one another
+        outcomes = [outcome for group in _each(receive, groups) for outcome in group.values()]
         results = [None if isinstance(outcome, NoFrameError) else outcome for outcome in outcomes]
         bers = np.array([result.ber if result else LOST_BER for result in results])
-        return Trial(
-            link, gain, bers, sum(result.bits for result in results if result), goal.fec.limit, canceller
-        )
+        bits = sum(result.bits for result in results if result)
+        return Trial(link, gain, bers, bits, goal.fec.limit, canceller)
 
     def _canceller(self, link: LinkConfig, gain: float) -> Canceller | None:
         from dmf.learn.canceller import train_canceller
@@ -135,6 +142,14 @@ class Tester:
             return train_canceller(link, recordings, self._seed, steps=_QUICK_STEPS)[0]
         except DmfError:
             return None
+
+
+def _each(work: Callable[[Item], Result], items: Sequence[Item], at_once: bool = True) -> list[Result]:
+    """On several cores. The receiver's kernels let other threads run."""
+    if not at_once or len(items) == 1:
+        return list(map(work, items))
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        return list(pool.map(work, items))
 
 
 def _at_a_lower_rate(link: LinkConfig) -> LinkConfig:

@@ -72,7 +72,7 @@ def _draw_by_symbol_rate(axes: Axes, design: Design) -> None:
         xlabel="Symbol rate over all bands (MBd)", ylabel="Net rate (Mb/s)", xlim=(0, 2.5 * chosen_hz / 1e6)
     )
     axes.set_title("Each symbol rate at its best order")
-    axes.legend(loc="lower right")
+    axes.legend(loc="upper left")
 
 
 def _symbols_hz(link: LinkConfig, design: Design) -> float:
