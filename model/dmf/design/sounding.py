@@ -27,6 +27,7 @@ _CELL_SAMPLES = 128
 _LEAST_CELL = 20  # times the median power of its frequency. Noise passes that once in a million cells.
 _LEAD_TAPS, _MOST_TAPS = 1024, 16_384
 _LEAST_LIKENESS, _SCATTERS = 0.8, 5  # of the usual likeness, less that many deviations of its noise
+_UNMODELLED_SHARE = 0.2  # of the distortion that the model lacks, to count as noise: most is cancelled
 _NOISE_BINS = 64
 _EDGE_SAMPLES = 512  # that a resampler spoils
 
@@ -124,7 +125,7 @@ def _clock_offset(samples: FloatArray, sent: FloatArray) -> float | None:
 
 
 def _check_steady(responses: ComplexArray) -> None:
-    """Each piece's response must be like the next one's. A gap or a dropout would pass for echoes and noise."""
+    """Each piece's response must be like the next. A gap or a dropout would pass for echoes and noise."""
     likeness = (responses[1:] * responses[:-1].conj()).real.sum(axis=1)
     scatter = np.median(np.abs(np.diff(likeness)))
     if likeness.min() < _LEAST_LIKENESS * np.median(likeness) - _SCATTERS * scatter:
@@ -141,8 +142,12 @@ def _fitted(samples: FloatArray, sent: FloatArray, rate_hz: float, top_hz: float
     periods = np.roll(periods, -delay, axis=1)
     distortion = fit_distortion(sent, taps, periods.mean(axis=0), top_hz / rate_hz)
     respond = partial(_modelled, taps, distortion)
-    missed = np.abs(fft.rfft(periods - respond(sent, 1))[:, 1:]) ** 2
-    groups = np.array_split(missed.mean(axis=0), missed.shape[1] // _NOISE_BINS)
+    missed = fft.rfft(periods - respond(sent, 1))[:, 1:]
+    powers = (np.abs(missed) ** 2).mean(axis=0)
+    if distortion and len(periods) > 1:  # what comes again in each period is distortion that the model lacks
+        noise = missed.var(axis=0, ddof=1)
+        powers = noise + _UNMODELLED_SHARE * (powers - noise)
+    groups = np.array_split(powers, len(powers) // _NOISE_BINS)
     densities = np.array([group.mean() for group in groups]) * 2 / (size * rate_hz)
     return Channel(
         rate_hz, (0, top_hz), respond, densities, GAINS if distortion else (1.0,), bool(distortion)
