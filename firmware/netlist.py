@@ -37,12 +37,14 @@ class Netlist:
     """`cells` counts each type of primitive. `paths` holds one for each end, deepest first.
 
     `stray_crossings` names each register that takes a signal from another clock in a way that the board's
-    constraints do not cover.
+    constraints do not cover. `Wiring` describes `fan_outs` and `bare_multipliers`.
     """
 
     cells: Counter[str]
     paths: list[LogicPath]
     stray_crossings: list[str]
+    fan_outs: list[tuple[int, str]]
+    bare_multipliers: list[str]
 
     @property
     def depth(self) -> int:
@@ -80,7 +82,9 @@ def synthesise(sources: Sequence[Path], top: str, folder: Path, black_boxes: Ite
     run_yosys(top, folder, script)
     module = json.loads((folder / "netlist.json").read_text())["modules"][top]
     wiring, cells = Wiring(module), Counter(cell["type"] for cell in module["cells"].values())
-    return Netlist(cells, wiring.deepest_paths(), wiring.stray_crossings())
+    return Netlist(
+        cells, wiring.deepest_paths(), wiring.stray_crossings(), wiring.fan_outs(), wiring.bare_multipliers()
+    )
 
 
 def reading(sources: Sequence[Path], top: str, folder: Path, black_boxes: Iterable[str]) -> str:

@@ -1,6 +1,7 @@
-"""The paths between the registers of a mapped netlist: how deep each is, and which change clock."""
+"""The paths between the registers of a mapped netlist: their depth, their loads and their clocks."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
@@ -14,6 +15,7 @@ Bit = int
 LUT_MEMORY = re.compile(r"RAM\d|SRL")
 MULTIPORT_MEMORY_LUTS = {"RAM32M": 4, "RAM64M": 4, "RAM32M16": 8, "RAM64M8": 8, "RAM32X16DR8": 8}
 _LOGIC = re.compile(r"LUT\d|INV|MUXF\d|CARRY\d|DSP48E2")
+_REGISTER = re.compile("FD|SRL")
 _CLOCK_PORTS = ("C", "CLK", "WCLK", "CLKARDCLK", "CLKBWRCLK", "ap_clk")
 _CROSSING = "_caught"  # ends the name of each register that zcu102/crossings.xdc covers
 
@@ -74,7 +76,7 @@ class Wiring:
         ports = self._module["ports"].items()
         ends = [(name, bit) for name, port in ports if port["direction"] == "output" for bit in port["bits"]]
         for name, cell in self._stores.items():
-            ends += [(self._label(name), bit) for _, bit in _pins(cell, "input")]
+            ends += [(self._label(name), bit) for _, bit in pins(cell, "input")]
         deepest: dict[str, LogicPath] = {}
         for label, bit in ends:
             start, levels = reach.get(bit, (bit, ()))
@@ -86,7 +88,7 @@ class Wiring:
         """A block RAM with two clocks is a crossing in itself, and is not looked into."""
         clocked = {name: clocks for name, cell in self._stores.items() if len(clocks := _clocks(cell)) == 1}
         reach = {
-            bit: clocks for name, clocks in clocked.items() for _, bit in _pins(self._stores[name], "output")
+            bit: clocks for name, clocks in clocked.items() for _, bit in pins(self._stores[name], "output")
         }
         for bit in self._order:
             reach[bit] = frozenset().union(
@@ -95,7 +97,7 @@ class Wiring:
         strays = set()
         for name, clocks in clocked.items():
             cell, label = self._stores[name], self._label(name)
-            for port, bit in _pins(cell, "input"):
+            for port, bit in pins(cell, "input"):
                 is_read_address = cell["type"].startswith("RAM") and any(
                     bit == at for at, _, _ in _arcs(cell)
                 )
@@ -104,19 +106,51 @@ class Wiring:
                     strays.add(label)
         return sorted(strays)
 
+    def fan_outs(self) -> list[tuple[int, str]]:
+        """The most loads on any bit of each signal, largest first. A clock's pins do not count."""
+        most: dict[str, int] = {}
+        inverters = [cell["connections"] for cell in self._module["cells"].values() if cell["type"] == "INV"]
+        inverted = {wires["O"][0]: wires["I"][0] for wires in inverters}
+        for bit, loads in self._loads().items():
+            name = self._names[inverted.get(bit, bit)]
+            most[name] = max(most.get(name, 0), len(loads))
+        return sorted(((count, name) for name, count in most.items()), reverse=True)
+
+    def bare_multipliers(self) -> list[str]:
+        """The signals at a multiplier that do not come straight from a register, or go straight into one."""
+        registers = [cell for cell in self._stores.values() if _REGISTER.match(cell["type"])]
+        registered, loads = {bit for cell in registers for _, bit in pins(cell, "output")}, self._loads()
+        bare = set()
+        for cell in self._module["cells"].values():
+            if cell["type"] == "DSP48E2":
+                bare |= {bit for port, bit in pins(cell, "input") if port in ("A", "B")} - registered
+                for _, bit in pins(cell, "output"):
+                    if not all(_REGISTER.match(kind) and port == "D" for kind, port in loads[bit]):
+                        bare.add(bit)
+        return sorted({self._names[bit] for bit in bare})
+
+    def _loads(self) -> dict[Bit, list[tuple[str, str]]]:
+        """The type of each cell that reads a bit, and the port."""
+        loads = defaultdict(list)
+        for cell in self._module["cells"].values():
+            for port, bit in pins(cell, "input"):
+                if port not in _CLOCK_PORTS:
+                    loads[bit].append((cell["type"], port))
+        return loads
+
     def _label(self, name: str) -> str:
         cell = self._stores[name]
-        return self._names[cell["connections"]["Q"][0]] if cell["type"].startswith(("FD", "SRL")) else name
+        return self._names[cell["connections"]["Q"][0]] if _REGISTER.match(cell["type"]) else name
 
 
-def _pins(cell: Cell, direction: str) -> Iterator[tuple[str, Bit]]:
+def pins(cell: Cell, direction: str) -> Iterator[tuple[str, Bit]]:
     for port, bits in cell["connections"].items():
         if cell["port_directions"][port] == direction:
             yield from ((port, bit) for bit in bits if isinstance(bit, int))
 
 
 def _clocks(cell: Cell) -> frozenset[Bit]:
-    return frozenset(bit for port, bit in _pins(cell, "input") if port in _CLOCK_PORTS)
+    return frozenset(bit for port, bit in pins(cell, "input") if port in _CLOCK_PORTS)
 
 
 def _arcs(cell: Cell) -> Iterator[tuple[Bit, Bit, bool]]:
@@ -128,8 +162,8 @@ def _arcs(cell: Cell) -> Iterator[tuple[Bit, Bit, bool]]:
             yield from ((source, target, True) for source in entering if isinstance(source, int))
             yield from ((source, target, False) for source in wires["CI"] if isinstance(source, int))
     elif _LOGIC.match(kind) or LUT_MEMORY.match(kind):
-        inputs = list(_pins(cell, "input"))
-        for output, target in _pins(cell, "output"):
+        inputs = list(pins(cell, "input"))
+        for output, target in pins(cell, "output"):
             yield from ((source, target, True) for port, source in inputs if _passes(kind, port, output))
 
 

@@ -1,4 +1,4 @@
-"""`make synth`: the size and logic depth of the core, held to its budget."""
+"""`make synth`: the size, logic depth and fan-out of the core, held to its budget."""
 
 import shutil
 from collections.abc import Mapping
@@ -13,9 +13,11 @@ from firmware import command, sources
 from firmware.netlist import Netlist, synthesise
 
 MAX_DEPTH = 6
+MAX_FAN_OUT = 768  # half as much again as the widest register, the preamble, which one signal must load
 MAX_MULTIPLIERS = 320
 MAX_BLOCK_RAMS = 80
 _PATHS_SHOWN = 10
+_LOADS_SHOWN = 3
 
 
 def report(netlist: Netlist, kernels: Mapping[str, Counts]) -> str:
@@ -39,6 +41,8 @@ def report(netlist: Netlist, kernels: Mapping[str, Counts]) -> str:
         lines.append(
             "The kernels' figures are counts from C simulation. Only Vitis can give their LUTs and timing."
         )
+    loads = ", ".join(f"{name} {count:,}" for count, name in netlist.fan_outs[:_LOADS_SHOWN])
+    lines.append(f"The largest fan-outs, of {MAX_FAN_OUT} allowed: {loads}.")
     lines.append(f"The RTL's logic depth is {netlist.depth}, of {MAX_DEPTH} allowed. Its deepest paths:")
     return "\n".join([*lines, *(f"  {path}" for path in netlist.paths[:_PATHS_SHOWN])])
 
@@ -53,6 +57,12 @@ def breaches(netlist: Netlist, kernels: Mapping[str, Counts]) -> list[str]:
     return [
         *(f"{name}: {used:g}, and the limit is {limit}" for name, used, limit in limits if used > limit),
         *(f"deeper than {MAX_DEPTH}: {path}" for path in netlist.paths if len(path.levels) > MAX_DEPTH),
+        *(
+            f"{name} drives {count:,} loads, and the limit is {MAX_FAN_OUT}: copy its register"
+            for count, name in netlist.fan_outs
+            if count > MAX_FAN_OUT
+        ),
+        *(f"{name} needs a register between it and its multiplier" for name in netlist.bare_multipliers),
         *(f"{name} takes a signal from another clock: use dmf_crossing" for name in netlist.stray_crossings),
     ]
 

@@ -16,6 +16,7 @@ from dmf_hls.catalogue import CORE_KERNELS
 from firmware import command, sources
 from firmware.fixture import FIXTURE, Port, fixture, stand_in
 from firmware.netlist import reading, run_yosys
+from firmware.packing import pack_registers
 
 DATAPATH_MHZ = 125
 BUS_MHZ = 100
@@ -33,11 +34,15 @@ _BUS_CLOCKS = ("s_axi_aclk", "bus_clk")
 _DEVICE = ("--85k", "--package", "CABGA756", "--speed", "8")
 _LEAST_KEPT = 0.98  # of the stored bits; Yosys merges a few registers with the fixture's
 _PATHS_SHOWN = 6
+_TIMING_WEIGHT = 30  # of late paths against wire length; nextpnr's own 10 leaves wide buses stretched
 _COARSE = "synth_ecp5 -top {0} -run :map_ram; opt -full; json -o {1}.json {0}"  # registers are still words
 # synth_ecp5's own LUT mapping lets each path grow as slow as the slowest, to save area. It knows nothing of
 # fan-out, so those paths end up the worst. `if -t` keeps each one as shallow as it can be.
+# The resets of registers that feed a multiplier become logic, so that `pack_registers` can take them.
 _MAPPING = f"""
-synth_ecp5 -top {FIXTURE} -run map_ram:map_luts
+synth_ecp5 -top {FIXTURE} -run map_ram:map_ffs
+dffunmap -srst-only t:MULT18X18D %ci2 t:$_SDFF* %i
+synth_ecp5 -top {FIXTURE} -run map_ffs:map_luts
 abc -lut 4 -script +strash;balance;if,-g,-t;strash;dch;if,-K,4,-t
 clean
 synth_ecp5 -top {FIXTURE} -run map_cells: -json netlist.json
@@ -86,12 +91,16 @@ def synthesise(files: Sequence[Path], top: str, folder: Path, left_out: Sequence
             f"synthesis has pruned {top}: it keeps {kept:,} stored bits of {wanted:,}, so its timing would "
             f"mean nothing. Look for a constant or unused signal in {folder / 'yosys.log'}."
         )
+    netlist = json.loads((folder / "netlist.json").read_text())
+    pack_registers(netlist["modules"][FIXTURE])
+    (folder / "netlist.json").write_text(json.dumps(netlist))
 
 
 def place_and_route(top: str, folder: Path, seed: int = 1) -> tuple[list[Clock], str]:
     """Each clock's rate, and a line on how full the part is."""
     options = ["--json", "netlist.json", "--report", "report.json", "--detailed-timing-report"]
     options += ["--freq", str(DATAPATH_MHZ), "--seed", str(seed), "--timing-allow-fail"]
+    options += ["--placer-heap-timingweight", str(_TIMING_WEIGHT)]
     options += ["--lpf-allow-unconstrained", "--quiet", "--log", "nextpnr.log"]
     run = subprocess.run(
         [_nextpnr() or NEXTPNR, *_DEVICE, *options], cwd=folder, capture_output=True, text=True

@@ -45,6 +45,25 @@ module samples (
 endmodule
 """
 
+PRODUCTS = """
+module products (
+    input logic clk, enable,
+    input logic signed [15:0] a, b, early,
+    output logic signed [31:0] sound, from_port, to_logic
+);
+  logic signed [15:0] x, y;
+  logic signed [31:0] unheld;
+  assign unheld = x * x;
+  always_ff @(posedge clk) begin
+    x <= a;
+    y <= b;
+    if (enable) sound <= x * y;
+    from_port <= early * y;
+    to_logic <= unheld ^ sound;
+  end
+endmodule
+"""
+
 
 @pytest.fixture(scope="module")
 def netlist(tmp_path_factory):
@@ -69,6 +88,14 @@ def test_cells_are_counted(netlist):
 
 def test_a_crossing_is_stray_unless_it_enters_the_data_pin_of_a_caught_register(netlist):
     assert netlist.stray_crossings == ["stray", "stray_enable_caught"]
+
+
+def test_a_multiplier_needs_a_register_on_each_side_and_loads_are_counted(tmp_path):
+    (tmp_path / "products.sv").write_text(PRODUCTS)
+    netlist = synthesise([tmp_path / "products.sv"], "products", tmp_path)
+    assert netlist.multipliers == 3
+    assert netlist.bare_multipliers == ["early", "unheld"]
+    assert (32, "enable") in netlist.fan_outs[:3]
 
 
 def test_a_source_that_does_not_compile_is_reported_with_its_line(tmp_path):

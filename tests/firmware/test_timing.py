@@ -1,12 +1,14 @@
-import re
+import json
 
 import pytest
 
 from dmf.link.errors import DmfError
 from firmware import sources
-from firmware.registers import ROOT
+from firmware.fixture import FIXTURE
+from firmware.hierarchy import parents
 from firmware.timing import BUS_MHZ, DATAPATH_MHZ, PARTS, place_and_route, synthesise
 
+MULTIPLY_NS = 3.0  # in nextpnr's tables for this speed grade
 SAMPLES = """
 module box (input logic clk, input logic [7:0] in, output logic [7:0] out);
   always_ff @(posedge clk) out <= '0;
@@ -23,6 +25,27 @@ module samples (
   box box (.clk(s_axi_aclk), .in(s_axi_in), .out(boxed));
   always_ff @(posedge adc_clk) adc_quotient <= adc_a / adc_b;
   always_ff @(posedge s_axi_aclk) s_axi_out <= s_axi_out ^ boxed;
+endmodule
+
+module product (input logic clk, input logic signed [17:0] a, b, output logic signed [35:0] p);
+  logic signed [17:0] x, y;
+  always_ff @(posedge clk) begin
+    x <= a;
+    y <= a[0] ? '0 : b;
+    p <= x * y;
+  end
+endmodule
+
+module lookup (input logic clk, input logic [9:0] at, input logic [17:0] in, output logic [17:0] held, gated);
+  logic [17:0] first[1024], second[1024], first_word, second_word;
+  always_ff @(posedge clk) begin
+    first[at] <= in;
+    second[at] <= ~in;
+    first_word <= first[at];
+    second_word <= second[at];
+    held <= first_word;
+    if (in[0]) gated <= second_word;
+  end
 endmodule
 
 module unclocked (input logic a, output logic b);
@@ -47,6 +70,27 @@ def test_each_clock_gets_its_own_rate_target_and_worst_path(files, tmp_path):
     assert "adc_quotient" in str(slow)
 
 
+def settings_of(kind, folder):
+    cells = json.loads((folder / "netlist.json").read_text())["modules"][FIXTURE]["cells"].values()
+    return [cell["parameters"] for cell in cells if cell["type"] == kind]
+
+
+def test_a_ram_takes_only_a_register_that_loads_on_every_clock(files, tmp_path):
+    synthesise(files, "lookup", tmp_path)
+    assert sorted(settings["REGMODE_A"] for settings in settings_of("DP16KD", tmp_path)) == [
+        "NOREG",
+        "OUTREG",
+    ]
+
+
+def test_a_multiplier_takes_its_input_registers_and_is_still_timed(files, tmp_path):
+    synthesise(files, "product", tmp_path)
+    (settings,) = settings_of("MULT18X18D", tmp_path)
+    assert {name for name in settings if name.endswith("_CLK")} == {"REG_INPUTA_CLK", "REG_INPUTB_CLK"}
+    (clock,) = place_and_route("product", tmp_path)[0]
+    assert MULTIPLY_NS < 1000 / clock.achieved_mhz < 2 * MULTIPLY_NS
+
+
 def test_a_stand_in_that_lets_synthesis_prune_is_refused(files, tmp_path, monkeypatch):
     constant = "module box (input clk, input [7:0] in, output [7:0] out); assign out = 0; endmodule"
     monkeypatch.setattr("firmware.timing.stand_in", lambda *_: constant)
@@ -60,9 +104,6 @@ def test_a_module_with_no_clock_is_refused(files, tmp_path):
 
 
 def test_what_the_top_leaves_out_is_used_only_inside_another_part():
-    texts = {path.stem: path.read_text() for path in (ROOT / "firmware" / "rtl").rglob("*.sv")}
     assert PARTS[sources.TOP]
     for name in PARTS[sources.TOP]:
-        users = {user for user, text in texts.items() if re.search(rf"^\s+{name} ", text, re.MULTILINE)}
-        assert users
-        assert all(PARTS.get(user) == () for user in users)
+        assert {PARTS.get(user) for user in parents(name)} == {()}

@@ -35,13 +35,17 @@ module dmf_candidates
   assign host_address = row_index_t'(host_index >> 2);
 
   dmf_tap_ram current (
+      .clk,
       .write_lanes({LANES{row_valid && !hold_current}}),
       .write_address(row_index),
       .write_row(row),
-      .read_row(rows[SOURCE_CURRENT]),
-      .*
+      .read_address,
+      .read_row(rows[SOURCE_CURRENT])
   );
-  dmf_tap_ram #($bits(row_index_t) + 1) predicted (
+
+  dmf_tap_ram #(
+      .ADDRESS_W($bits(row_index_t) + 1)
+  ) predicted (
       .clk,
       .write_lanes({LANES{predicted_valid}}),
       .write_address({filling_half, predicted_index}),
@@ -49,13 +53,16 @@ module dmf_candidates
       .read_address({source_half, read_address}),
       .read_row(rows[SOURCE_PREDICTED])
   );
+
   dmf_tap_ram override (
+      .clk,
       .write_lanes(LANES'(host_write) << host_index[1:0]),
       .write_address(host_address),
       .write_row({LANES{host_pair}}),
-      .read_row(rows[SOURCE_OVERRIDE]),
-      .*
+      .read_address,
+      .read_row(rows[SOURCE_OVERRIDE])
   );
+
   dmf_tap_ram in_use (
       .clk,
       .write_lanes({LANES{row_valid && !frozen}}),
@@ -74,6 +81,7 @@ module dmf_candidates
     candidate <= oriented(chosen_row[lanes[CANDIDATE_LATENCY-1]], conjugates);
     if (!row_valid) frozen <= host_hold;
     host_lane <= host_index[1:0];
-    {host_read_pair, shown} <= {shown, shown_row[host_lane]};
+    shown <= {shown[0], shown_row[host_lane]};
+    host_read_pair <= shown[1];
   end
 endmodule

@@ -31,7 +31,8 @@ module dmf_coarse_filter
 
   assign period_ends = phase == $bits(phase)'(PERIOD - 1);
   assign window_full = period == $bits(period)'(PARTS - 1);
-  assign {sum_q[0], sum_i[0]} = '0;
+  assign sum_i[0] = '0;
+  assign sum_q[0] = '0;
   assign filtered = {TAP_W'(sum_q[PARTS] >>> SCORE_SHIFT), TAP_W'(sum_i[PARTS] >>> SCORE_SHIFT)};
 
   function automatic logic fits(accumulator_t sum);
@@ -65,7 +66,8 @@ module dmf_coarse_filter
     logic signed [2*SCORE_W-1:0] product_i, product_q;
     accumulator_t i, q;
 
-    assign {sum_q[part+1], sum_i[part+1]} = {q, i};
+    assign sum_i[part+1] = i;
+    assign sum_q[part+1] = q;
     (* keep *) always_ff @(posedge clk) multiplicand <= sample;  // a copy beside each part's multipliers
     always_ff @(posedge clk) begin
       if (loading[2] && period == part) memory[phase] <= coarse_tap;

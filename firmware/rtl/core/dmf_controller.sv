@@ -73,7 +73,7 @@ module dmf_controller
     found <= peak || (found && !plan);
     if (peak) newest <= peak_found;
     seen <= newest;
-    beats_kept <= {1'b0, peak ? peak_found.match : newest.match} > rival;
+    beats_kept <= peak ? {1'b0, peak_found.match} > rival : {1'b0, newest.match} > rival;
 
     keep <= plan && accepts;
     measures <= keep && (solves || !was_locked);
@@ -144,7 +144,7 @@ module dmf_controller
   logic moves_frame, adopt, anchor, locks;
 
   assign still_fresh = accepts && !solves ? fresh_t'(FRESH_PREDICTIONS) : fresh;
-  assign ready = pending & allowed & {2'b11, has_prediction, has_taps};
+  assign ready = pending & allowed & {2'b11, has_prediction, has_taps || adopt};
   assign offer = '{
           moves_frame: moves_frame,
           adopt: adopt,

@@ -8,20 +8,28 @@ module dmf_delay #(
     input logic [DATA_W-1:0] in,
     output logic [DATA_W-1:0] out
 );
-  localparam int DEPTH = CLOCKS - 2;
+  localparam int READ_LATENCY = 3;  // the RAM, its output register, and the zeros
+  localparam int DEPTH = CLOCKS - READ_LATENCY;
   typedef logic [$clog2(DEPTH)-1:0] address_t;
 
-  logic [DATA_W-1:0] memory[DEPTH], oldest;
+  logic [DATA_W-1:0] memory[DEPTH], oldest, held;
   address_t address;
-  logic [1:0] filled;
+  logic [READ_LATENCY-1:0] filled;
 
   always_ff @(posedge clk) begin
     oldest <= memory[address];
     memory[address] <= in;
-    out <= filled[1] ? oldest : '0;
+    held <= oldest;
+    out <= filled[READ_LATENCY-1] ? held : '0;
     address <= address + 1'b1;
-    filled[1] <= filled[0];
-    if (address == address_t'(DEPTH - 1)) {address, filled[0]} <= {address_t'(0), 1'b1};
-    if (reset) {address, filled} <= '0;
+    filled <= {filled[READ_LATENCY-2:0], filled[0]};
+    if (address == address_t'(DEPTH - 1)) begin
+      address <= '0;
+      filled[0] <= 1'b1;
+    end
+    if (reset) begin
+      address <= '0;
+      filled <= '0;
+    end
   end
 endmodule

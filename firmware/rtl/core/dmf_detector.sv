@@ -16,33 +16,85 @@ module dmf_detector
 
   logic signed [MIXED_W-1:0] mixed_i, mixed_q;
   logic [MIXED_W-1:0] magnitude, entering, leaving;
-  logic [MATCH_W-1:0] sizes[2], match, best;  // `sizes` is for Q as it is, and flipped
-  logic [1:0][MATCH_W-1:0] matches_due;
+  negative_t [PREAMBLE_SYMBOLS-1:0] negative;
+  logic [1:0][MATCH_W-1:0] match_i, match_q, sizes;  // for Q as it is, and flipped
+  logic [MATCH_W-1:0] match, match_due, best;
   logic [LEVEL_SUM_W-1:0] newer, older, level, lesser;  // of the two halves of a preamble's length
   logic [1:0][LEVEL_SUM_W-1:0] levels_due;
-  logic [TEST_W-1:0] scaled_match, threshold;
+  logic [TEST_W-1:0] scaled_sizes[2], threshold;
   logic [$clog2(PEAK_HOLD_WORDS+1)-1:0] timer;
   logic steady, was_steady, exceeds, is_flipped, is_rising;
-  logic [2:0] flips_due;
+  logic [1:0] flips_due;
 
-  dmf_mixer #(MIXER_I) mixer_i (.mixed(mixed_i), .*);
-  dmf_mixer #(MIXER_Q) mixer_q (.mixed(mixed_q), .*);
-  dmf_magnitude #(MIXED_W) mixed_size (.clk, .i(mixed_i), .q(mixed_q), .magnitude);
+  dmf_mixer #(
+      .WEIGHTS(MIXER_I)
+  ) mixer_i (
+      .clk,
+      .centred,
+      .mixed(mixed_i)
+  );
+
+  dmf_mixer #(
+      .WEIGHTS(MIXER_Q)
+  ) mixer_q (
+      .clk,
+      .centred,
+      .mixed(mixed_q)
+  );
+
+  dmf_magnitude #(
+      .W(MIXED_W)
+  ) mixed_size (
+      .clk,
+      .i(mixed_i),
+      .q(mixed_q),
+      .magnitude
+  );
+
+  always_comb
+    for (int k = 0; k < PREAMBLE_SYMBOLS; k++) negative[k] = '{q: preamble[k].q < 0, i: preamble[k].i < 0};
+
+  dmf_correlator correlator (
+      .clk,
+      .negative,
+      .i(mixed_i),
+      .q(mixed_q),
+      .match_i,
+      .match_q
+  );
 
   for (genvar flipped = 0; flipped < 2; flipped++) begin : g_flip
-    negative_t [PREAMBLE_SYMBOLS-1:0] negative;
-    logic signed [MATCH_W-1:0] match_i, match_q;
+    dmf_magnitude #(
+        .W(MATCH_W)
+    ) match_size (
+        .clk,
+        .i(match_i[flipped]),
+        .q(match_q[flipped]),
+        .magnitude(sizes[flipped])
+    );
 
-    always_comb
-      for (int k = 0; k < PREAMBLE_SYMBOLS; k++)
-        negative[k] = '{q: (preamble[k].q < 0) != flipped[0], i: preamble[k].i < 0};
-
-    dmf_correlator #(MATCH_W) correlator (.clk, .negative, .i(mixed_i), .q(mixed_q), .match_i, .match_q);
-    dmf_magnitude #(MATCH_W) match_size (.clk, .i(match_i), .q(match_q), .magnitude(sizes[flipped]));
+    always_ff @(posedge clk) scaled_sizes[flipped] <= TEST_W'(times(int'(sizes[flipped]), 6'(2 * SYMBOL_WORDS)));
   end
 
-  dmf_delay #(MIXED_W, HALF_WORDS) newer_half (.clk, .reset, .in(entering), .out(leaving));
-  dmf_delay #(LEVEL_SUM_W, HALF_WORDS) older_half (.clk, .reset, .in(newer), .out(older));
+  dmf_delay #(
+      .DATA_W(MIXED_W),
+      .CLOCKS(HALF_WORDS)
+  ) newer_half (
+      .clk,
+      .reset,
+      .in(entering),
+      .out(leaving)
+  );
+
+  dmf_delay #(
+      .DATA_W(LEVEL_SUM_W),
+      .CLOCKS(HALF_WORDS)
+  ) older_half (
+      .clk,
+      .reset,
+      .in(newer),
+      .out(older)
+  );
 
   assign is_flipped = is_less(int'(sizes[0]), int'(sizes[1]), MATCH_W);
   assign is_rising = is_less(int'(older), int'(newer), LEVEL_SUM_W);
@@ -50,7 +102,7 @@ module dmf_detector
   always_ff @(posedge clk) begin
     entering <= magnitude;
     match <= is_flipped ? sizes[1] : sizes[0];
-    flips_due <= {flips_due[1:0], is_flipped};
+    flips_due <= {flips_due[0], is_flipped};
     newer <= newer + LEVEL_SUM_W'(entering) - LEVEL_SUM_W'(leaving);
     level <= is_rising ? newer : older;
     lesser <= is_rising ? older : newer;
@@ -59,18 +111,17 @@ module dmf_detector
     steady <= {lesser, STEADY_SHIFT'(0)} > {STEADY_SHIFT'(0), level}
         && level > LEVEL_SUM_W'(GAIN_NUMERATOR >> (GAIN_W + 1));
     threshold <= TEST_W'(times(int'(level), 6'(LEAST_MATCH)));
-    scaled_match <= TEST_W'(times(int'(match), 6'(2 * SYMBOL_WORDS)));
     was_steady <= steady;
-    exceeds <= steady && scaled_match > threshold;
-    matches_due <= {matches_due[0], match};
+    exceeds <= steady && (scaled_sizes[0] > threshold || scaled_sizes[1] > threshold);
+    match_due <= match;
     levels_due <= {levels_due[0], level};
     peak_found.level <= levels_due[1];
     peak_found.match <= best;
 
     peak <= 1'b0;
-    if (exceeds && is_less(int'(best), int'(matches_due[1]), MATCH_W)) begin
-      best <= matches_due[1];
-      peak_found.flipped <= flips_due[2];
+    if (exceeds && is_less(int'(best), int'(match_due), MATCH_W)) begin
+      best <= match_due;
+      peak_found.flipped <= flips_due[1];
       timer <= $bits(timer)'(PEAK_HOLD_WORDS);
     end else if (timer != 0) begin
       timer <= timer - 1'b1;

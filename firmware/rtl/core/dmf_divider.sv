@@ -21,7 +21,8 @@ module dmf_divider #(
   always_ff @(posedge clk) begin
     grew <= left != 0 && !start;
     if (start) begin
-      {remainder, quotient} <= {dividend, QUOTIENT_BITS'(0)};
+      remainder <= dividend;
+      quotient <= '0;
       fits <= dividend < divisor;
       left <= $bits(left)'(QUOTIENT_BITS);
     end else if (left != 0) begin

@@ -22,9 +22,14 @@ module dmf_feature_queue
     end
     if (m_axis_tready) m_axis_tvalid <= 1'b0;
     if (!m_axis_tvalid && head != tail) begin
-      {m_axis_tvalid, m_axis_tdata} <= {1'b1, queue[head[INDEX_W-1:0]]};
+      m_axis_tvalid <= 1'b1;
+      m_axis_tdata <= queue[head[INDEX_W-1:0]];
       head <= head + 1'b1;
     end
-    if (reset) {head, tail, m_axis_tvalid} <= '0;
+    if (reset) begin
+      head <= '0;
+      tail <= '0;
+      m_axis_tvalid <= '0;
+    end
   end
 endmodule

@@ -32,10 +32,12 @@ module dmf_guard
   localparam int FIRST_SCORED = PREAMBLE_SYMBOLS - SCORED_SYMBOLS;
   localparam int TRIAL_LENGTH = (SCORED_SYMBOLS + SPAN_SYMBOLS - 1) * SAMPLES_PER_SYMBOL;
   localparam int TARGET_LENGTH = (FEEDBACK_TAPS + 1) * SCORED_SYMBOLS;
-  localparam int FIT_LENGTH = QUOTIENT_W + 7 - DRAIN;
+  localparam int FIT_LATENCY = QUOTIENT_W + 7;  // from the sums to the search's next timing
+  localparam int FIT_LENGTH = FIT_LATENCY - DRAIN;
   localparam int LENGTHS[8] = '{1, ROWS, TAPS + FEEDBACK_TAPS, TARGET_LENGTH, TRIAL_LENGTH, FIT_LENGTH, TAPS, 1};
   localparam int JOB_CLOCKS = ROWS + 2 * TAPS + FEEDBACK_TAPS + TARGET_LENGTH + 4 * DRAIN
       + SEARCH_STEPS * (TRIAL_LENGTH + FIT_LENGTH + 2 * DRAIN);
+  localparam int TARGET_LATENCY = 5;  // from a symbol's last lag to its sum
   localparam int WANTED_SHIFT = FEEDBACK_FRACTION - LEVEL_SHIFT;
   if (JOB_CLOCKS + 16 > JOB_BLOCKS * (UPDATE_SYMBOLS * SYMBOL_WORDS - 1)) begin : g_check
     $error("a job outlasts its blocks");
@@ -102,12 +104,14 @@ module dmf_guard
       .filtered,
       .wrapped(unused_wrapped)
   );
+
   dmf_tap_ram kept (
+      .clk,
       .write_lanes(LANES'(tap_valid || (scaled_valid && scales)) << written[1:0]),
       .write_address(row_index_t'(written >> 2)),
       .write_row({LANES{loaded ? candidate : scaled}}),
-      .read_row(offered_row),
-      .*
+      .read_address,
+      .read_row(offered_row)
   );
 
   always_ff @(posedge clk) begin
@@ -125,13 +129,25 @@ module dmf_guard
   logic [$clog2(SCORED_SYMBOLS)-1:0] symbol;
   logic [$clog2(PREAMBLE_SYMBOLS)-1:0] known_index;
   logic [2:0] lag;
-  logic [5:1] summing;
+  logic [TARGET_LATENCY:1] summing;
   logic [3:1] scoring;
   logic first_lag, last_lag;
   logic signed [SUM_W-1:0] sum_i, sum_q;
   logic [SUM_W-1:0] filtered_power, wanted_power;
 
-  dmf_guard_sums sums (.clear(begins && stage == TRIAL), .*);
+  dmf_guard_sums sums (
+      .clk,
+      .clear(begins && stage == TRIAL),
+      .operation,
+      .a,
+      .b,
+      .scaled_valid,
+      .scaled,
+      .sum_i,
+      .sum_q,
+      .filtered_power,
+      .wanted_power
+  );
 
   assign last_lag = lag == 3'(FEEDBACK_TAPS);
 
@@ -139,26 +155,36 @@ module dmf_guard
     if (stage == TARGET) begin
       lag <= last_lag ? '0 : lag + 1'b1;
       known_index <= last_lag ? known_index + $bits(known_index)'(FEEDBACK_TAPS + 1) : known_index - 1'b1;
-    end else {lag, known_index} <= {3'd0, $bits(known_index)'(FIRST_SCORED)};
+    end else begin
+      lag <= '0;
+      known_index <= $bits(known_index)'(FIRST_SCORED);
+    end
     known <= preamble[known_index];
     weight <= lag == 0 ? pair_t'(1 << FEEDBACK_FRACTION) : feedback[lag-1'b1];
     first_lag <= lag == 0;
-    summing <= {summing[4:1], feeding && last_lag};
+    summing <= {summing[TARGET_LATENCY-1:1], feeding && last_lag};
     scoring <= {scoring[2:1], filtered_valid};
-    if (summing[5]) targets[symbol] <= {TAP_W'(sum_q >>> WANTED_SHIFT), TAP_W'(sum_i >>> WANTED_SHIFT)};
-    if (filtered_valid) {wanted, held} <= {targets[symbol], filtered};
+    if (summing[TARGET_LATENCY])
+      targets[symbol] <= {TAP_W'(sum_q >>> WANTED_SHIFT), TAP_W'(sum_i >>> WANTED_SHIFT)};
+    if (filtered_valid) begin
+      wanted <= targets[symbol];
+      held <= filtered;
+    end
     if (begins) symbol <= '0;
-    else if (summing[5] || filtered_valid) symbol <= symbol + 1'b1;
+    else if (summing[TARGET_LATENCY] || filtered_valid) symbol <= symbol + 1'b1;
 
     operation <= NO_OPERATION;
     if (stage == TARGET) begin
-      {a, b} <= {TAP_W'(known.q), TAP_W'(known.i), weight};
+      a <= '{q: TAP_W'(known.q), i: TAP_W'(known.i)};
+      b <= weight;
       if (fed[1]) operation <= first_lag ? START_SUM : ADD_PRODUCT;
     end else if (stage == SCALE) begin
-      {a, b} <= {offered_row[count[1:0]-2'd2], factor};
+      a <= offered_row[count[1:0]-2'd2];
+      b <= factor;
       if (fed[2]) operation <= SCALE_TAP;
     end else begin
-      {a, b} <= {scoring[2] ? held : wanted, scoring[3] ? wanted : held};
+      a <= scoring[2] ? held : wanted;
+      b <= scoring[3] ? wanted : held;
       if (scoring != 0) operation <= scoring[1] ? ADD_CROSS : scoring[2] ? ADD_FILTERED_POWER : ADD_WANTED_POWER;
     end
   end
@@ -172,10 +198,21 @@ module dmf_guard
   assign sample_index = store_index_t'(FIRST_SCORED * SAMPLES_PER_SYMBOL + int'(tried) + int'(count));
 
   dmf_guard_fit fit_i (
-      .clk, .start(fits), .cross_sum(sum_i), .power(filtered_power), .factor(fitted.i), .explained(explained_i)
+      .clk,
+      .start(fits),
+      .cross_sum(sum_i),
+      .power(filtered_power),
+      .factor(fitted.i),
+      .explained(explained_i)
   );
+
   dmf_guard_fit fit_q (
-      .clk, .start(fits), .cross_sum(sum_q), .power(filtered_power), .factor(fitted.q), .explained(explained_q)
+      .clk,
+      .start(fits),
+      .cross_sum(sum_q),
+      .power(filtered_power),
+      .factor(fitted.q),
+      .explained(explained_q)
   );
 
   always_ff @(posedge clk) begin
@@ -188,13 +225,24 @@ module dmf_guard
     error <= beats_chance ? wanted_power - most_explained : SUM_W'(PLAUSIBLE_ERROR);
     if (stage == FIT && ends) begin
       trials <= trials + 1'b1;
-      if (better) {most_explained, factor, timing} <= {explained, fitted, tried};
+      if (better) begin
+        most_explained <= explained;
+        factor <= fitted;
+        timing <= tried;
+      end
       if (trials == 0) tried <= low + high - tried;
-      else if (loser_is_earlier) {low, tried} <= {loser, loser + high - (better ? tried : timing)};
-      else {high, tried} <= {loser, low + loser - (better ? tried : timing)};
+      else if (loser_is_earlier) begin
+        low <= loser;
+        tried <= loser + high - (better ? tried : timing);
+      end else begin
+        high <= loser;
+        tried <= low + loser - (better ? tried : timing);
+      end
     end
     if (stage == LOAD) begin
-      {low, tried, high} <= {offset_t'(SEARCH_LOW), offset_t'(SEARCH_FIRST), offset_t'(SEARCH_HIGH)};
+      low <= offset_t'(SEARCH_LOW);
+      tried <= offset_t'(SEARCH_FIRST);
+      high <= offset_t'(SEARCH_HIGH);
       trials <= '0;
     end
   end

@@ -17,11 +17,17 @@ module dmf_guard_fit
   logic [SUM_W+QUOTIENT_W-GUARD_GAIN_LOG-1:0] product;
   logic grew, unused_fits;
 
-  dmf_divider #(W, QUOTIENT_W) divider (
+  dmf_divider #(
+      .W(W),
+      .QUOTIENT_BITS(QUOTIENT_W)
+  ) divider (
+      .clk,
+      .start,
       .dividend(W'(size)),
       .divisor(W'(power) << GUARD_GAIN_LOG),
       .fits(unused_fits),
-      .*
+      .grew,
+      .quotient
   );
 
   assign explained = SUM_W'(product >> (QUOTIENT_W - GUARD_GAIN_LOG));

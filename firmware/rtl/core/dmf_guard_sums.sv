@@ -38,12 +38,23 @@ module dmf_guard_sums
     combined <= multiplied;
 
     case (combined)
-      START_SUM: {sum_q, sum_i} <= {SUM_W'(product_q), SUM_W'(product_i)};
-      ADD_PRODUCT, ADD_CROSS: {sum_q, sum_i} <= {sum_q + SUM_W'(product_q), sum_i + SUM_W'(product_i)};
+      START_SUM: begin
+        sum_q <= SUM_W'(product_q);
+        sum_i <= SUM_W'(product_i);
+      end
+      ADD_PRODUCT, ADD_CROSS: begin
+        sum_q <= sum_q + SUM_W'(product_q);
+        sum_i <= sum_i + SUM_W'(product_i);
+      end
       ADD_FILTERED_POWER: filtered_power <= filtered_power + SUM_W'(product_i);
       ADD_WANTED_POWER: wanted_power <= wanted_power + SUM_W'(product_i);
       default: ;
     endcase
-    if (clear) {sum_i, sum_q, filtered_power, wanted_power} <= '0;
+    if (clear) begin
+      sum_i <= '0;
+      sum_q <= '0;
+      filtered_power <= '0;
+      wanted_power <= '0;
+    end
   end
 endmodule

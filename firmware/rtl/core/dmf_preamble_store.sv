@@ -13,17 +13,20 @@ module dmf_preamble_store
     input  store_index_t              sample_index,  // 0 is where that peak put the preamble's start
     output logic signed [SCORE_W-1:0] sample         // STORE_LATENCY clocks after its index
 );
-  localparam int PEAK_LAG_WORDS = DETECTOR_LATENCY - 4;  // from `centred`
+  localparam int DC_BLOCK_LATENCY = 3;
+  localparam int PEAK_LAG_WORDS = DETECTOR_LATENCY - DC_BLOCK_LATENCY - 1;  // from `centred` to `peak`
   localparam int REACH_WORDS = (PREAMBLE_REACH + LANES - 1) / LANES;
   localparam int FIRST_LANE = LANES * REACH_WORDS - PREAMBLE_REACH;
   localparam int RING_W = $clog2(PEAK_LAG_WORDS + REACH_WORDS + (UPDATE_SYMBOLS + 2) * SYMBOL_WORDS);
+  localparam int COPY_LATENCY = 2;  // from `tail` to `held`
   localparam int SHIFT = GAIN_FRACTION + CENTRED_W - SCORE_W;
 
   logic [$bits(word_t)-1:0] ring[2**RING_W], memory[STORED_WORDS];
   logic [RING_W-1:0] head, peak_head, seen_head, tail;
   logic [STORE_ADDRESS_W-1:0] copied;
-  logic kept, copying;
-  word_t oldest;
+  logic [COPY_LATENCY:1] kept;
+  logic copying;
+  word_t oldest, held;
 
   always_ff @(posedge clk) begin
     ring[head] <= centred;
@@ -31,12 +34,13 @@ module dmf_preamble_store
     if (peak) peak_head <= head;
     seen_head <= peak_head;
 
-    kept <= keep;
+    kept <= {kept[COPY_LATENCY-1:1], keep};
     tail <= keep ? seen_head - RING_W'(PEAK_LAG_WORDS + REACH_WORDS) : tail + 1'b1;
     oldest <= ring[tail];
-    copied <= kept ? '0 : copied + 1'b1;
-    copying <= kept || (copying && copied != STORE_ADDRESS_W'(STORED_WORDS - 1));
-    if (copying) memory[copied] <= oldest;
+    held <= oldest;
+    copied <= kept[COPY_LATENCY] ? '0 : copied + 1'b1;
+    copying <= kept[COPY_LATENCY] || (copying && copied != STORE_ADDRESS_W'(STORED_WORDS - 1));
+    if (copying) memory[copied] <= held;
     if (reset) head <= '0;
   end
 

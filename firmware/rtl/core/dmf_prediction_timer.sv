@@ -15,7 +15,8 @@ module dmf_prediction_timer
     output logic prediction_late
 );
   localparam int PERIOD = FEATURE_WORDS + FEATURE_GAP_WORDS;
-  localparam int DUE = FEATURE_WORDS + PREDICTION_DEADLINE - 2;  // the controller sees a pulse two clocks on
+  localparam int PULSE_LATENCY = 2;  // from a count until the controller sees its pulse
+  localparam int DUE = FEATURE_WORDS + PREDICTION_DEADLINE - PULSE_LATENCY;
   localparam int RESCORE = DUE - RESCORE_LEAD;  // in the next period, where symbols are short
   typedef logic [$clog2(PERIOD)-1:0] count_t;
 
@@ -25,8 +26,10 @@ module dmf_prediction_timer
 
   always_ff @(posedge clk) begin
     count <= count == count_t'(PERIOD - 1) ? '0 : count + 1'b1;
-    {block_word, waiting} <= {waiting, codes};
-    {block_valid, in_block} <= {in_block, count < count_t'(FEATURE_WORDS)};
+    block_word <= waiting;
+    waiting <= codes;
+    block_valid <= in_block;
+    in_block <= count < count_t'(FEATURE_WORDS);
     rescore <= (asked || RESCORE < PERIOD) && count == count_t'(RESCORE % PERIOD);
     prediction_due <= asked && count == count_t'(DUE - PERIOD);
     prediction_late <= prediction_due && !whole;
@@ -34,7 +37,19 @@ module dmf_prediction_timer
       predicted_index <= predicted_index + 1'b1;
       whole <= predicted_index == row_index_t'(CANDIDATE_ROWS - 1);
     end
-    if (block_valid && !in_block) {asked, whole, predicted_index} <= {2'b10, row_index_t'(0)};
-    if (reset) {count, block_valid, in_block, asked, rescore, prediction_due, prediction_late} <= '0;
+    if (block_valid && !in_block) begin
+      asked <= 1'b1;
+      whole <= 1'b0;
+      predicted_index <= '0;
+    end
+    if (reset) begin
+      count <= '0;
+      block_valid <= '0;
+      in_block <= '0;
+      asked <= '0;
+      rescore <= '0;
+      prediction_due <= '0;
+      prediction_late <= '0;
+    end
   end
 endmodule

@@ -25,12 +25,22 @@ module dmf_scheduler
     kick <= due && next_index == index_t'(KICK_SYMBOL);
     distance <= due ? distance + stride : distance - $bits(distance)'(LANES);
     if (due) begin
-      {lane, bank, index} <= {distance[1:0], next_bank, next_index};
-      {next_bank, next_index} <= {next_bank, next_index} + 1'b1;
+      lane <= distance[1:0];
+      bank <= next_bank;
+      index <= next_index;
+      next_index <= next_index + 1'b1;
+      if (next_index == index_t'(UPDATE_SYMBOLS - 1)) next_bank <= !next_bank;
       if (next_index == index_t'(KICK_SYMBOL)) kick_lane <= distance[1:0];
       if (next_index == index_t'(UPDATE_SYMBOLS - 2)) slew <= jump;
       else if (slew != 0) slew <= slew < 0 ? slew + 8'sd1 : slew - 8'sd1;
     end
-    if (reset) {start, kick, distance, slew, next_index, next_bank} <= '0;
+    if (reset) begin
+      start <= '0;
+      kick <= '0;
+      distance <= '0;
+      slew <= '0;
+      next_index <= '0;
+      next_bank <= '0;
+    end
   end
 endmodule

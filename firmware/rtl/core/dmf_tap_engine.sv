@@ -56,24 +56,39 @@ module dmf_tap_engine
     $error("the first chunk needs the errors of a whole span");
   end
 
-  dmf_delay #($bits(word_t), LAG_WORDS) lag (.clk, .reset, .in(scaled), .out(delayed));
+  dmf_delay #(
+      .DATA_W($bits(word_t)),
+      .CLOCKS(LAG_WORDS)
+  ) lag (
+      .clk,
+      .reset,
+      .in(scaled),
+      .out(delayed)
+  );
 
   always_ff @(posedge clk) begin
     now.word <= word_ends ? '0 : now.word + 1'b1;
     now.row <= now.reading ? now.row + 1'b1 : '0;
     if (word_ends) now.period <= chunks_end ? '0 : now.period + 1'b1;
-    if (word_ends && chunks_end) {now.refining, now.reading} <= 2'b01;
+    if (word_ends && chunks_end) begin
+      now.refining <= 1'b0;
+      now.reading <= 1'b1;
+    end
     if (now.row == row_index_t'(CANDIDATE_ROWS - 1)) now.reading <= 1'b0;
     if (kick) now <= '{refining: 1'b1, period: index_t'(FIRST_CHUNK), default: '0};
     plan <= chunks_end && now.word == $bits(now.word)'(SYMBOL_WORDS - 2);
-    if (reset) {now, plan} <= '0;
+    if (reset) begin
+      now <= '0;
+      plan <= '0;
+    end
     after[1] <= now;
     after[2] <= after[1];
     after[3] <= after[2];
 
     previous <= delayed;
     for (int lane = 0; lane < LANES; lane++) aligned[lane] <= two_words[3'(lane)+3'(kick_lane)];
-    for (int lane = 0; lane < LANES; lane++) stepped[lane] <= master_t'(aligned[lane]) <<< step;
+    for (int lane = 0; lane < LANES; lane++)
+      stepped[lane] <= after[1].refining && adapts ? master_t'(aligned[lane]) <<< step : '0;
     if (after[1].word == 0) signs <= {signs[SPAN_SYMBOLS-2:0], error_signs[after[1].period]};
     if (now.refining && !after[1].refining)
       for (int n = 0; n < SPAN_SYMBOLS - 1; n++) signs[n] <= error_signs[FIRST_CHUNK-1-n];
@@ -86,20 +101,19 @@ module dmf_tap_engine
   end
 
   for (genvar part = 0; part < SPAN_SYMBOLS; part++) begin : g_part
-    wide_row_t memory[SYMBOL_WORDS], held, next;
-    logic refines, replaces, writes;
+    logic [$bits(wide_row_t)-1:0] memory[SYMBOL_WORDS];
+    wide_row_t held, next;
+    logic replaces, writes;
 
     always_ff @(posedge clk) begin
       held <= memory[after[1].word];
-      refines <= after[1].refining && adapts;
       replaces <= after[1].reading && adopt && after[1].period == part;
-      writes <= refines || replaces;
-      next <= held;
+      writes <= after[2].refining || replaces;
       for (int lane = 0; lane < LANES; lane++)
         if (replaces) begin
           next[lane].i <= master_t'(offered_row[lane].i) <<< TAP_EXTRA;
           next[lane].q <= master_t'(offered_row[lane].q) <<< TAP_EXTRA;
-        end else if (refines) begin
+        end else begin
           next[lane].i <= held[lane].i + master_t'(negated_if(!signs[part].i, int'(stepped[lane])));
           next[lane].q <= held[lane].q + master_t'(negated_if(!signs[part].q, int'(stepped[lane])));
         end

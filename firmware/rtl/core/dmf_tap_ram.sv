@@ -12,7 +12,7 @@ module dmf_tap_ram
     output row_t read_row
 );
   for (genvar lane = 0; lane < LANES; lane++) begin : g_lane
-    (* ram_style = "distributed" *) pair_t memory[2**ADDRESS_W];
+    (* ram_style = "distributed" *) logic [$bits(pair_t)-1:0] memory[2**ADDRESS_W];
     always_ff @(posedge clk) begin
       if (write_lanes[lane]) memory[write_address] <= write_row[lane];
       read_row[lane] <= memory[read_address];

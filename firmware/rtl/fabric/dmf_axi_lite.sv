@@ -38,22 +38,40 @@ module dmf_axi_lite (
   assign s_axi_awready = s_cpuif_req && s_cpuif_req_is_wr;
   assign s_axi_wready = s_axi_awready;
   assign s_axi_arready = s_cpuif_req && !s_cpuif_req_is_wr;
-  assign {s_axi_bresp, s_axi_rresp} = '0;
+  assign s_axi_bresp = '0;
+  assign s_axi_rresp = '0;
 
   always_ff @(posedge s_axi_aclk) begin
     s_cpuif_req <= 1'b0;
     if (!engaged && (may_write || s_axi_arvalid)) begin
-      {engaged, s_cpuif_req, s_cpuif_req_is_wr} <= {2'b11, writing};
+      engaged <= 1'b1;
+      s_cpuif_req <= 1'b1;
+      s_cpuif_req_is_wr <= writing;
       s_cpuif_addr <= (writing ? s_axi_awaddr : s_axi_araddr) & ~16'd3;
       s_cpuif_wr_data <= s_axi_wdata;
       for (int lane = 0; lane < 4; lane++) s_cpuif_wr_biten[8*lane+:8] <= {8{s_axi_wstrb[lane]}};
     end
 
     if (s_cpuif_wr_ack) s_axi_bvalid <= 1'b1;
-    if (s_cpuif_rd_ack) {s_axi_rvalid, s_axi_rdata} <= {1'b1, s_cpuif_rd_data};
-    if (s_axi_bvalid && s_axi_bready) {engaged, s_axi_bvalid} <= '0;
-    if (s_axi_rvalid && s_axi_rready) {engaged, s_axi_rvalid} <= '0;
+    if (s_cpuif_rd_ack) begin
+      s_axi_rvalid <= 1'b1;
+      s_axi_rdata <= s_cpuif_rd_data;
+    end
+    if (s_axi_bvalid && s_axi_bready) begin
+      engaged <= '0;
+      s_axi_bvalid <= '0;
+    end
+    if (s_axi_rvalid && s_axi_rready) begin
+      engaged <= '0;
+      s_axi_rvalid <= '0;
+    end
 
-    if (!s_axi_aresetn) {engaged, s_cpuif_req, s_cpuif_req_is_wr, s_axi_bvalid, s_axi_rvalid} <= '0;
+    if (!s_axi_aresetn) begin
+      engaged <= '0;
+      s_cpuif_req <= '0;
+      s_cpuif_req_is_wr <= '0;
+      s_axi_bvalid <= '0;
+      s_axi_rvalid <= '0;
+    end
   end
 endmodule

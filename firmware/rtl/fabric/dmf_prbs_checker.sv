@@ -26,6 +26,12 @@ module dmf_prbs_checker
   logic [PRBS_FAR-1:0] kept, coming;  // the payload's next bits, the earliest lowest
   logic [PRBS_FAR+5:2] extended;
 
+  function automatic logic [2:0] ones_in(logic [5:0] word);
+    logic [2:0] count = '0;
+    for (int n = 0; n < $bits(word); n++) count += 3'(word[n]);
+    return count;
+  endfunction
+
   assign label_bits = {qam + 2'd1, 1'b0};
   assign coming = begins ? PRBS_FAR'(PAYLOAD_SEED) : kept;
   assign extended = {coming[5:0] ^ coming[PRBS_FAR-PRBS_NEAR+:6], coming[PRBS_FAR-1:2]};
@@ -47,11 +53,19 @@ module dmf_prbs_checker
     wrong <= received ^ sent;
 
     new_bits <= counted ? label_bits : '0;
-    new_errors <= counted ? 3'($countones(wrong)) : '0;
+    new_errors <= counted ? ones_in(wrong) : '0;
 
     bits <= (clear ? '0 : bits) + 64'(new_bits);
     errors <= (clear ? '0 : errors) + 64'(new_errors);
 
-    if (reset) {taken, following, counted, new_bits, new_errors, bits, errors} <= '0;
+    if (reset) begin
+      taken <= '0;
+      following <= '0;
+      counted <= '0;
+      new_bits <= '0;
+      new_errors <= '0;
+      bits <= '0;
+      errors <= '0;
+    end
   end
 endmodule

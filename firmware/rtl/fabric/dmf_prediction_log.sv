@@ -34,7 +34,8 @@ module dmf_prediction_log
 
   always_ff @(posedge clk) begin
     if (busy && !writing && !feature_taken) begin
-      {busy, fresh} <= '0;
+      busy <= '0;
+      fresh <= '0;
       shown_bank <= shown_bank ^ fresh;
       predictions <= completed;
     end
@@ -46,15 +47,28 @@ module dmf_prediction_log
     end
     if (row_taken) row_index <= row_index + 1'b1;
     if (row_taken && row_index == 7'(LAST_ROW)) begin
-      {row_index, writing} <= '0;
+      row_index <= '0;
+      writing <= '0;
       fresh <= 1'b1;
       completed <= completed + 1'b1;
     end
 
-    if (reset) {busy, fresh, writing, shown_bank, feature_index, row_index, completed, predictions} <= '0;
+    if (reset) begin
+      busy <= '0;
+      fresh <= '0;
+      writing <= '0;
+      shown_bank <= '0;
+      feature_index <= '0;
+      row_index <= '0;
+      completed <= '0;
+      predictions <= '0;
+    end
   end
 
-  dmf_dual_clock_ram #(FEATURE_W, 5) features (
+  dmf_dual_clock_ram #(
+      .DATA_W(FEATURE_W),
+      .ADDRESS_W($bits(feature_index) + 1)
+  ) features (
       .write_clk(clk),
       .write(feature_taken),
       .write_address({!shown_bank, feature_index}),
@@ -63,7 +77,11 @@ module dmf_prediction_log
       .read_address({shown_bank, feature_address}),
       .read_data(feature_value)
   );
-  dmf_dual_clock_ram #(TAP_ROW_W, 8) rows (
+
+  dmf_dual_clock_ram #(
+      .DATA_W(TAP_ROW_W),
+      .ADDRESS_W($bits(row_index) + 1)
+  ) rows (
       .write_clk(clk),
       .write(row_taken),
       .write_address({!shown_bank, row_index}),

@@ -29,7 +29,9 @@ module dmf_prediction_path
 
   always_ff @(posedge bus_clk) running <= !bus_reset;
 
-  dmf_crossing #(VALUE_WORD_W) features (
+  dmf_crossing #(
+      .DATA_W(VALUE_WORD_W)
+  ) features (
       .s_clk(adc_clk),
       .s_axis_tdata(features_tdata),
       .s_axis_tvalid(features_tvalid && !core_reset),
@@ -39,6 +41,7 @@ module dmf_prediction_path
       .m_axis_tvalid(feature_valid),
       .m_axis_tready(feature_ready || !running)
   );
+
   dmf_predictor predictor (
       .ap_clk(bus_clk),
       .ap_rst_n(running),
@@ -49,7 +52,10 @@ module dmf_prediction_path
       .m_axis_TVALID(row_valid),
       .m_axis_TREADY(row_ready)
   );
-  dmf_crossing #(TAP_ROW_W) rows (
+
+  dmf_crossing #(
+      .DATA_W(TAP_ROW_W)
+  ) rows (
       .s_clk(bus_clk),
       .s_axis_tdata(row),
       .s_axis_tvalid(row_valid && running),
@@ -65,10 +71,14 @@ module dmf_prediction_path
       .reset(!running),
       .feature(feature[FEATURE_W-1:0]),
       .feature_taken(feature_valid && feature_ready),
+      .row,
       .row_taken(row_valid && row_ready),
+      .latch,
       .busy(log_busy),
+      .predictions,
+      .feature_address,
+      .feature_value,
       .tap_address(predicted_address),
-      .tap_value(predicted_value),
-      .*
+      .tap_value(predicted_value)
   );
 endmodule

@@ -58,8 +58,15 @@ module dmf_symbol_output #(
     if (pushed && !broken) unbroken <= unbroken + 1'b1;
 
     if (reset || rearm) begin
-      {capturing, broken, pushed, overflow, m_axis_tvalid} <= '0;
-      {head, tail, dropped, unbroken} <= '0;
+      capturing <= '0;
+      broken <= '0;
+      pushed <= '0;
+      overflow <= '0;
+      m_axis_tvalid <= '0;
+      head <= '0;
+      tail <= '0;
+      dropped <= '0;
+      unbroken <= '0;
     end
   end
 endmodule

@@ -1,5 +1,5 @@
 // Minus the sum of complex products, from a `first` step to a `last`, rounded by a weight's fraction bits.
-// The sums have room for a full-scale product from every term, so none wraps. Latency: PRODUCT_LATENCY + 3.
+// The sums have room for a full-scale product from every term, so none wraps. Latency: SUM_LATENCY.
 module dmf_dot_product
   import dmf_formats_pkg::*, dmf_core_pkg::*, dmf_core_types_pkg::*, dmf_solver_pkg::*;
 (
@@ -13,7 +13,7 @@ module dmf_dot_product
 );
   localparam int PRODUCT_W = ENTRY_W + WEIGHT_W;
   localparam int TOTAL_W = PRODUCT_W + TERM_W;
-  localparam int SUMMED = PRODUCT_LATENCY + 2;
+  localparam int SUMMED = SUM_LATENCY - 1;
   typedef logic signed [TOTAL_W-1:0] total_t;
   localparam total_t HALF = total_t'(1) <<< (WEIGHT_FRACTION - 1);
 

@@ -19,10 +19,13 @@ module dmf_gram
   entry_t entries[GROUPS<<GROUP_W], grouped[GROUPS];
   term_t columns[GRAM_LATENCY-1:1], terms[ADD_LATENCY:1];
   logic [ADD_LATENCY:1] adding, beginning;
-  regressor_t spread;  // a register of its own, since it goes to every column
+  preadded_t spread;  // a register of its own, since it goes to every column
 
   always_ff @(posedge clk) begin
-    spread <= value;
+    spread.i <= value.i;
+    spread.q <= value.q;
+    spread.sum <= $bits(spread.sum)'(value.i) + $bits(spread.sum)'(value.q);
+    spread.difference <= $bits(spread.sum)'(value.i) - $bits(spread.sum)'(value.q);
     adding <= {adding[1], adds};
     beginning <= {beginning[1], begins && adds};
     terms[1] <= term;

@@ -5,10 +5,10 @@ module dmf_gram_column
 #(
     parameter int COLUMN = 0
 ) (
-    input logic       clk,
-    input logic       adds,
-    input term_t      term,
-    input regressor_t value,  // a clock after its term
+    input logic      clk,
+    input logic      adds,
+    input term_t     term,
+    input preadded_t value,  // a clock after its term
 
     input  logic   begins,  // a clock after the value
     input  term_t  row,     // a clock after the value, or at any other time to read
@@ -25,9 +25,9 @@ module dmf_gram_column
   end
 
   (* ram_style = "distributed" *) logic [2*SUM_W-1:0] memory[2**ADDRESS_W];
-  regressor_t own, other;
-  logic signed [2*REGRESSOR_W-1:0] ii, iq, qi, qq;
-  product_t product_i, product_q;
+  logic signed [REGRESSOR_W-1:0] own_i, other_i, other_q;
+  logic signed [REGRESSOR_W:0] own_sum, own_difference, other_sum;
+  product_t common, excess_i, excess_q, product_i, product_q;
   sum_t held_i, held_q, sum_i, sum_q, stored_i, stored_q;
   logic [ADDRESS_W-1:0] addresses[4:2];
   logic [4:1] writes;  // these count the clocks since the value
@@ -43,17 +43,25 @@ module dmf_gram_column
     is_own <= adds && term == term_t'(COLUMN);
     is_later <= adds && int'(term) >= COLUMN;
     writes <= {writes[3:1], is_later};
-    if (is_own) own <= value;
-    if (is_later) other <= value;
+    if (is_own) begin
+      own_i <= value.i;
+      own_sum <= value.sum;
+      own_difference <= value.difference;
+    end
+    if (is_later) begin
+      other_i <= value.i;
+      other_q <= value.q;
+      other_sum <= value.sum;
+    end
 
-    ii <= other.i * own.i;
-    iq <= other.i * own.q;
-    qi <= other.q * own.i;
-    qq <= other.q * own.q;
+    // (a + jb)(c - jd) is c(a + b) - b(c - d), plus j times c(a + b) - a(c + d).
+    common <= other_sum * own_i;
+    excess_i <= other_q * own_difference;
+    excess_q <= other_i * own_sum;
     addresses[2] <= ADDRESS_W'(row - term_t'(COLUMN));
 
-    product_i <= product_t'(ii) + product_t'(qq);
-    product_q <= product_t'(qi) - product_t'(iq);
+    product_i <= common - excess_i;
+    product_q <= common - excess_q;
     held_i <= !replaces ? stored_i : addresses[2] == 0 ? sum_t'(DIAGONAL) : '0;
     held_q <= !replaces ? stored_q : '0;
     addresses[3] <= addresses[2];

@@ -82,7 +82,7 @@ module dmf_solver
       .band_tap,
       .sample_index,
       .sample,
-      .step(steps[SOURCE_LATENCY-4]),
+      .step(steps[SOURCE_LATENCY-EQUATION_LATENCY-FILTERED_LATENCY]),
       .started,
       .banded,
       .wrapped
@@ -92,7 +92,7 @@ module dmf_solver
       .clk,
       .qam,
       .preamble,
-      .step(steps[SOURCE_LATENCY-1]),
+      .step(steps[SOURCE_LATENCY-EQUATION_LATENCY]),
       .started,
       .banded,
       .regressor,
@@ -134,7 +134,7 @@ module dmf_solver
 
   dmf_factors factors (
       .clk,
-      .step(steps[SOURCE_LATENCY-3]),
+      .step(steps[SOURCE_LATENCY-FACTORS_LATENCY]),
       .reduced,
       .lower,
       .result,

@@ -16,7 +16,7 @@ module dmf_solver_filters
     output store_index_t              sample_index,
     input  logic signed [SCORE_W-1:0] sample,
 
-    output regressor_t started,  // of `step`'s symbol, three clocks after it
+    output regressor_t started,  // of `step`'s symbol, FILTERED_LATENCY clocks after it
     output regressor_t banded,   // of its symbol and term, likewise
     output logic       wrapped   // an output did not fit
 );

@@ -13,9 +13,15 @@ package dmf_solver_pkg;
   localparam int SOURCE_LATENCY = TAP_LATENCY + 1;  // any value that can become an operand
   localparam int OPERAND_LATENCY = SOURCE_LATENCY + 1;
   localparam int PRODUCT_LATENCY = 3;
-  localparam int RESULT_LATENCY = OPERAND_LATENCY + PRODUCT_LATENCY + 3;
-  localparam int GRAM_LATENCY = 4;  // from a row and column
+  localparam int SUM_LATENCY = PRODUCT_LATENCY + 3;  // from the operands
+  localparam int RESULT_LATENCY = OPERAND_LATENCY + SUM_LATENCY;
   localparam int QUOTIENT_LATENCY = WEIGHT_W - 1;  // from a result
+
+  // Each source of operands gets its step this many clocks before its value is due.
+  localparam int GRAM_LATENCY = 4;
+  localparam int FACTORS_LATENCY = 3;
+  localparam int FILTERED_LATENCY = 3;
+  localparam int EQUATION_LATENCY = 1;
 
   typedef logic [TERM_W-1:0] term_t;
   typedef logic [$clog2(SOLVED_SYMBOLS > TAPS ? SOLVED_SYMBOLS : TAPS)-1:0] count_t;
@@ -23,6 +29,12 @@ package dmf_solver_pkg;
   typedef struct packed {logic signed [REGRESSOR_W-1:0] q, i;} regressor_t;
   typedef struct packed {logic signed [ENTRY_W-1:0] q, i;} entry_t;
   typedef struct packed {logic signed [WEIGHT_W-1:0] q, i;} weight_t;
+
+  // A term with I + Q and I - Q, which let three multipliers make a complex product.
+  typedef struct packed {
+    logic signed [REGRESSOR_W:0]   sum, difference;
+    logic signed [REGRESSOR_W-1:0] q, i;
+  } preadded_t;
 
   localparam term_t WEIGHT_ROW = '1;  // the weights lie in the same memory as L D, below it
 
