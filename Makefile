@@ -4,11 +4,12 @@
 #           RTL=vitis        the Verilog that Vitis writes, for `make sim`
 #           CAPTURE=file     for `make play`, with the options of `dmf receive` in ARGS
 #           MODULE=name      one module of the RTL, for `make timing`
+#           SEED=number      another draw, for `make faults`
 
 PYTHON ?= python3
 BUILD ?= build
 RTL ?= dpi
-export LINK URI RTL CAPTURE MODULE
+export LINK URI RTL CAPTURE MODULE SEED
 # Verilator's makefile has a LINK of its own, so options must not override those of the makes that tools run.
 MAKEOVERRIDES =
 export PATH := $(CURDIR)/.venv/bin:$(CURDIR)/.tools/bin:$(PATH)
@@ -22,7 +23,7 @@ PY := .venv/bin/python
 WITH_LINK := $(if $(LINK),--link "$$LINK")
 sources = $(shell find $(1) -type f -not -path '*/__pycache__/*')
 
-.PHONY: all setup train hls sim loopback report bench results lint test synth timing play faults bitstream sdcard installs clean FORCE
+.PHONY: all setup train hls sim loopback report bench results lint test synth timing play faults coverage bitstream sdcard installs clean FORCE
 .DELETE_ON_ERROR:
 
 all: train hls loopback report
@@ -92,7 +93,10 @@ play: setup
 	$(PY) -m sim.core.play "$$CAPTURE" $(ARGS)
 
 faults: setup
-	$(PY) -m sim.faults
+	$(PY) -m sim.faults $(if $(SEED),--seed "$$SEED")
+
+coverage: setup
+	$(PY) -m sim.coverage
 
 installs:
 	PYTHON=$(PYTHON) scripts/check_installs.sh

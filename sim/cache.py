@@ -4,10 +4,16 @@ import fcntl
 import hashlib
 import os
 import shutil
+import subprocess
 from collections.abc import Callable, Iterable
+from functools import cache
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
+
+
+def store() -> Path:
+    return Path(os.environ.get("DMF_SIM_CACHE") or ROOT / "build" / "sim").resolve()
 
 
 def cached(name: str, inputs: Iterable[object], make: Callable[[Path], None]) -> Path:
@@ -18,10 +24,9 @@ def cached(name: str, inputs: Iterable[object], make: Callable[[Path], None]) ->
     digest = hashlib.sha256()
     for item in inputs:
         digest.update(repr((item.name, item.read_bytes()) if isinstance(item, Path) else item).encode())
-    cache = Path(os.environ.get("DMF_SIM_CACHE") or ROOT / "build" / "sim").resolve()
-    cache.mkdir(parents=True, exist_ok=True)
-    folder = cache / f"{name}-{digest.hexdigest()[:16]}"
-    with (cache / f"{folder.name}.lock").open("w") as lock:
+    store().mkdir(parents=True, exist_ok=True)
+    folder = store() / f"{name}-{digest.hexdigest()[:16]}"
+    with (store() / f"{folder.name}.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not (folder / ".ready").exists():
             shutil.rmtree(folder, ignore_errors=True)
@@ -29,3 +34,8 @@ def cached(name: str, inputs: Iterable[object], make: Callable[[Path], None]) ->
             make(folder)
             (folder / ".ready").touch()
     return folder
+
+
+@cache
+def tool_versions() -> list[str]:
+    return [subprocess.check_output([tool, "--version"], text=True) for tool in ("verilator", "g++")]

@@ -30,12 +30,12 @@ class Design(flow.Design):
     @cached_property
     def package(self) -> Path:
         """dmf_formats_pkg.sv"""
-        return _generated("package", {flow.PACKAGE: constants.systemverilog(self.link)}) / flow.PACKAGE
+        return generated("package", {flow.PACKAGE: constants.systemverilog(self.link)}) / flow.PACKAGE
 
     def project(self, name: str) -> Path:
         if self.projects:
             return self.projects / name
-        return _generated(name, project_files(KERNELS[name], self.link, self.network(KERNELS[name])))
+        return generated(name, project_files(KERNELS[name], self.link, self.network(KERNELS[name])))
 
     def library(self, name: str) -> Path:
         """The kernel's C++, compiled for its DPI-C binding."""
@@ -68,5 +68,5 @@ def design() -> Design:
     return Design(loaded.link, loaded.models, build and build / "hls")
 
 
-def _generated(name: str, files: dict[str, str]) -> Path:
+def generated(name: str, files: dict[str, str]) -> Path:
     return cached(name, files.items(), lambda folder: write_files(folder, files))

@@ -6,7 +6,6 @@ import subprocess
 import tempfile
 import time
 from collections.abc import Mapping, Sequence
-from functools import cache
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -14,7 +13,8 @@ import cocotb
 from cocotb_tools.runner import get_runner
 
 from dmf.link.errors import DmfError
-from sim.cache import ROOT, cached
+from sim import coverage
+from sim.cache import ROOT, cached, tool_versions
 from sim.design import BINDINGS, Design
 from sim.design import design as default_design
 
@@ -42,14 +42,22 @@ def simulate(
     env: Mapping[str, str] | None = None,
     build_args: Sequence[str] = (),
     design: Design | None = None,
+    power_up_seed: int = 0,
 ) -> None:
     """Raise AssertionError if a cocotb test fails, and another error if the build or the simulator does.
 
     `sources` are absolute or from the repository's root. With `kernels`, dmf_formats_pkg and those kernels
     go before them. `latencies`, in clocks by kernel, reach only the DPI-C bindings and need no new build.
+    With a `power_up_seed` other than 0, every register and memory with no initial value powers up at random.
     """
-    files, arguments, data = [ROOT / source for source in sources], list(build_args), []
+    files, arguments, data = (
+        [ROOT / source for source in sources],
+        [*build_args, *coverage.verilator_options()],
+        [],
+    )
     options = [f"+{name}_latency={clocks}" for name, clocks in (latencies or {}).items()]
+    if power_up_seed:
+        options += ["+verilator+rand+reset+2", f"+verilator+seed+{power_up_seed}"]
     if kernels:
         design = design or default_design()
         if chosen_rtl() == "vitis":
@@ -89,6 +97,8 @@ def simulate(
             _check(results)
             raise RuntimeError(f"the simulation of {top} stopped with status {error.code}") from None
         _check(results)
+        if coverage.verilator_options():
+            shutil.copy(Path(scratch, "coverage.dat"), coverage.new_file())
 
 
 def _check(results: Path) -> None:
@@ -106,7 +116,7 @@ def _check(results: Path) -> None:
 
 def _build(top: str, files: list[Path], parameters: dict[str, object], arguments: list[str]) -> Path:
     """Verilator's own objects take longer than most tops, so builds with the same options share them."""
-    tools = _tool_versions()
+    tools = [*tool_versions(), cocotb.__version__, cocotb.__file__]
     shaping = [argument for argument in arguments if not argument.startswith(("-D", "-G", "-I", "-W"))]
     runtime = cached("runtime", [tools, shaping], lambda _: None)
 
@@ -133,9 +143,3 @@ def _build(top: str, files: list[Path], parameters: dict[str, object], arguments
             spent.unlink()
 
     return cached(top, [tools, *files, parameters, arguments], make)
-
-
-@cache
-def _tool_versions() -> list[str]:
-    versions = [subprocess.check_output([tool, "--version"], text=True) for tool in ("verilator", "g++")]
-    return [*versions, cocotb.__version__, cocotb.__file__]

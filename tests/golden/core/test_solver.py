@@ -12,7 +12,7 @@ from dmf.golden.core.coarse import coarse_samples
 from dmf.golden.core.settings import symbol_scale
 from dmf.golden.formats import FEEDBACK, FEEDBACK_TAPS, TAP
 from dmf.link.config import LinkConfig
-from sim.core.problems import KINDS, UNIT_GAIN, problem, problems
+from sim.modules.problems import KINDS, UNIT_GAIN, problem, problems
 
 LINK = LinkConfig()
 seeds = st.integers(0, 2**32 - 1)

@@ -1,0 +1,1 @@
+"""`make faults`: how many faults, drawn at random over the RTL and the kernels, the benches catch."""
