@@ -3,6 +3,7 @@
 module dmf_core (
     input logic clk,
     input logic rst,
+    input logic kernel_rst,
     input logic [63:0] adc_data,
     input logic adc_valid,
     input logic [1:0] mode,
@@ -45,15 +46,16 @@ module dmf_core (
     output logic fir_error,
     output logic prediction_late
 );
-  logic [35:0] taps[512], override[512];
+  bit [35:0] taps[512], override[512];
   logic [2:0][35:0] on_the_way;
   logic [143:0] rows[128];
   logic [15:0][31:0] features;
   logic [515:0] held_settings;
-  logic set_locked, set_flipped, set_canceller_active;
-  logic [1:0] set_tap_source, set_errors;
-  logic [31:0] set_error_power, set_solutions, set_solver_error, set_error_before, set_error_after;
-  logic [15:0] set_clock_rate;
+  bit set_locked, set_flipped, set_canceller_active;
+  bit [1:0] set_tap_source, set_errors;
+  bit [31:0] set_error_power, set_solutions, set_solver_error, set_error_before, set_error_after;
+  bit [15:0] set_clock_rate;
+  bit was_reset;
   int features_left, rows_given, changes_while_running;
 
   assign {symbol_valid, symbol_locked, symbol_position, symbol_label, symbol_q, symbol_i} = adc_data[59:0];
@@ -85,6 +87,8 @@ module dmf_core (
     canceller_loaded <= !rst && (canceller_loaded || canceller_loading);
 
     held_settings <= {mode, qam, preamble};
-    if (!rst && held_settings != {mode, qam, preamble}) changes_while_running <= changes_while_running + 1;
+    if (rst) was_reset <= 1'b1;
+    if (was_reset && !rst && held_settings != {mode, qam, preamble})
+      changes_while_running <= changes_while_running + 1;
   end
 endmodule

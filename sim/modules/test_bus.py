@@ -111,8 +111,8 @@ def test_prediction_log(link, rng):
                 module.play(3, latch=np.ones(1))
             addresses = rng.permutation(len(shown[1]))
             out = module.play(
-                len(addresses) + 1, feature_address=addresses % FEATURE_COUNT, tap_address=addresses
+                len(addresses) + 2, feature_address=addresses % FEATURE_COUNT, tap_address=addresses
             )
-            assert_equal(out.signed("feature_value")[1:], shown[0][addresses % FEATURE_COUNT])
-            assert_equal(out.signed("tap_value")[1:], shown[1][addresses])
+            assert_equal(out.signed("feature_value")[2:], shown[0][addresses % FEATURE_COUNT])
+            assert_equal(out.signed("tap_value")[2:], shown[1][addresses])
             assert out["predictions"][-1] == shown_count

@@ -5,13 +5,14 @@ from dmf.golden.formats import FEEDBACK_TAPS, TAP
 from sim.modules.bits import Layout
 
 STORE_LATENCY, CANDIDATE_LATENCY, OFFER_LATENCY = 7, 4, 2
-DC_BLOCK_LATENCY = 3
+DC_BLOCK_LATENCY, CANCELLER_LATENCY = 3, 12
 PEAK_LAG = d.DETECTOR_LATENCY - DC_BLOCK_LATENCY - 1  # from the centred word that ends a hold to `peak`
 POSITION_W, OFFSET_W = 20, 8
 MATCH_W = d.MIXED_W + 2 + (d.PREAMBLE_SYMBOLS - 1).bit_length()
 SUM_W = 2 * TAP.width + 2 + (d.SCORED_SYMBOLS - 1).bit_length()
 
 BLOCK = Layout(state=2, moves_frame=1, guides=1, position=POSITION_W, feedback=(-TAP.width, FEEDBACK_TAPS, 2))
+CANCELLED_BLOCK = Layout(active=1, power=29)
 SUMS = Layout(power=29, phase=-24, strength=22, gradient=(-10, FEEDBACK_TAPS, 2))
 OFFER = Layout(
     **dict.fromkeys(("moves_frame", "adopt", "anchor", "locks", "flipped"), 1),
@@ -27,6 +28,7 @@ COMMAND = Layout(
     latch=1,
     clear=1,
     rearm=1,
+    load=1,
     mode=2,
     qam=2,
     own_preamble=1,
@@ -40,6 +42,10 @@ _TRACKING = {
     "solver_error": 32,
     "error_power": 32,
     "clock_rate": 16,
+    "canceller_loaded": 1,
+    "canceller_active": 1,
+    "error_before": 32,
+    "error_after": 32,
 }
 STATUS = Layout(serial=3, busy=1, in_reset=1, **dict.fromkeys(EVENTS, 1), **_TRACKING)
 

@@ -5,6 +5,7 @@ module dmf_core
 (
     input logic clk,
     input logic rst,  // for 1,024 clocks or more, so that silence flushes the detector
+    input logic kernel_rst,  // for the first half of rst: an HLS kernel takes no input for a while after it
     input logic [SAMPLE_WORD_W-1:0] adc_data,
     input logic adc_valid,  // the first starts the core; after it, a word that is not valid is silence
 
@@ -56,22 +57,49 @@ module dmf_core
     output logic fir_error,  // a kernel refused a word, or the FIR was late or saw a bank written in use
     output logic prediction_late
 );
-  logic reset;  // falls on the clock at which `codes` is word 0
+  localparam int RESET_COPIES = 3;  // one register would have too many loads
+
+  logic [RESET_COPIES-1:0] resets;  // each falls on the clock at which `codes` is word 0
+  logic reset, symbols_reset, planner_reset;
   logic [SAMPLE_WORD_W-1:0] codes;
 
-  always_ff @(posedge clk) begin
-    reset <= rst || (reset && !adc_valid);
-    codes <= adc_valid && !rst ? adc_data : '0;
+  for (genvar copy = 0; copy < RESET_COPIES; copy++) begin : g_reset
+    (* keep *) always_ff @(posedge clk) resets[copy] <= rst || (resets[copy] && !adc_valid);
   end
+  assign reset = resets[0];
+  assign symbols_reset = resets[1];
+  assign planner_reset = resets[2];
+
+  always_ff @(posedge clk) codes <= adc_valid && !rst ? adc_data : '0;
 
   word_t centred, scaled;
   gain_t gain, stored_gain;
   logic peak;
   peak_t peak_found;
 
-  dmf_dc_block dc_block (.*);
-  dmf_detector detector (.*);
-  dmf_gain gain_stage (.*);
+  dmf_dc_block dc_block (
+      .clk,
+      .reset,
+      .codes,
+      .centred
+  );
+
+  dmf_detector detector (
+      .clk,
+      .reset,
+      .preamble,
+      .centred,
+      .peak,
+      .peak_found
+  );
+
+  dmf_gain gain_stage (
+      .clk,
+      .reset,
+      .centred,
+      .gain,
+      .scaled
+  );
 
   logic symbol_starts, bank, kick, plan, adapts, row_valid, blended_valid;
   logic [1:0] lane, kick_lane;
@@ -85,9 +113,47 @@ module dmf_core
   row_index_t row_index, blended_index, offered_index;
   row_t row, blended, offered_row;
 
-  dmf_scheduler scheduler (.start(symbol_starts), .index(start_index), .*);
-  dmf_tap_engine tap_engine (.adopt(offer.adopt), .feedback(planned.feedback), .*);
-  dmf_interpolator interpolator (.*);
+  dmf_scheduler scheduler (
+      .clk,
+      .reset,
+      .jump,
+      .start(symbol_starts),
+      .lane,
+      .index(start_index),
+      .bank,
+      .kick,
+      .kick_lane
+  );
+
+  dmf_tap_engine tap_engine (
+      .clk,
+      .reset,
+      .scaled,
+      .kick,
+      .kick_lane,
+      .error_signs,
+      .adapts,
+      .step,
+      .plan,
+      .adopt(offer.adopt),
+      .offered_index,
+      .offered_row,
+      .feedback(planned.feedback),
+      .row_valid,
+      .row_index,
+      .row
+  );
+
+  dmf_interpolator interpolator (
+      .clk,
+      .blend,
+      .row_valid,
+      .row_index,
+      .row,
+      .blended_valid,
+      .blended_index,
+      .blended
+  );
 
   logic [FIR_IN_W-1:0] fir_in;
   logic [FIR_OUT_W-1:0] fir_out;
@@ -108,7 +174,7 @@ module dmf_core
 
   dmf_fir fir (
       .ap_clk(clk),
-      .ap_rst_n(!rst),
+      .ap_rst_n(!kernel_rst),
       .s_axis_TDATA(fir_in),
       .s_axis_TVALID(1'b1),
       .s_axis_TREADY(fir_ready),
@@ -132,16 +198,50 @@ module dmf_core
   feedback_t offered_feedback;
 
   dmf_slicer slicer (
+      .clk,
+      .reset(symbols_reset),
+      .qam,
+      .preamble,
+      .planned,
+      .filtered_valid,
       .filtered_index(fir_out[FIR_OUT_TAG+:$bits(index_t)]),
       .filtered_i(fir_out[FIR_OUT_I+:FIR_OUT_I_W]),
       .filtered_q(fir_out[FIR_OUT_Q+:FIR_OUT_Q_W]),
-      .*
+      .valid,
+      .index,
+      .state,
+      .position,
+      .forward,
+      .symbol,
+      .in_frame,
+      .guided,
+      .decision
   );
-  dmf_meter meter (.*);
+
+  dmf_meter meter (
+      .clk,
+      .reset(symbols_reset),
+      .qam,
+      .preamble,
+      .valid,
+      .index,
+      .state,
+      .position,
+      .forward,
+      .symbol,
+      .decision,
+      .error_signs,
+      .symbol_strength,
+      .radius,
+      .summed,
+      .sums,
+      .preamble_came
+  );
+
   dmf_canceller canceller (
       .clk,
       .rst,
-      .reset,
+      .reset(symbols_reset),
       .qam,
       .load(canceller_load),
       .loading(canceller_loading),
@@ -161,9 +261,10 @@ module dmf_core
       .error_before,
       .error_after
   );
+
   dmf_squelch squelch (
       .clk,
-      .reset,
+      .reset(symbols_reset),
       .qam,
       .valid,
       .state,
@@ -182,17 +283,54 @@ module dmf_core
       .symbol_locked,
       .symbol_framed
   );
-  dmf_planner planner (.mode(mode_t'(mode)), .output_error(error_power), .*);
+
+  dmf_planner planner (
+      .clk,
+      .reset(planner_reset),
+      .mode(mode_t'(mode)),
+      .qam,
+      .plan,
+      .summed,
+      .sums,
+      .cancelled_block,
+      .preamble_came,
+      .offer,
+      .offered_feedback,
+      .planned,
+      .jump,
+      .blend,
+      .adapts,
+      .step,
+      .locked,
+      .confirmed,
+      .flipped,
+      .output_error(error_power),
+      .recent_error,
+      .clock_rate,
+      .sums_late
+  );
 
   logic [SAMPLE_WORD_W-1:0] block_word;
   logic [VALUE_WORD_W-1:0] feature;
   logic block_valid, feature_valid, features_ready, rescore, prediction_due;
   row_index_t predicted_index;
 
-  dmf_prediction_timer prediction_timer (.predicted_valid(s_axis_taps_tvalid), .*);
+  dmf_prediction_timer prediction_timer (
+      .clk,
+      .reset,
+      .codes,
+      .block_word,
+      .block_valid,
+      .predicted_valid(s_axis_taps_tvalid),
+      .predicted_index,
+      .rescore,
+      .prediction_due,
+      .prediction_late
+  );
+
   dmf_features features (
       .ap_clk(clk),
-      .ap_rst_n(!rst),
+      .ap_rst_n(!kernel_rst),
       .s_axis_TDATA(block_word),
       .s_axis_TVALID(block_valid),
       .s_axis_TREADY(features_ready),
@@ -200,13 +338,15 @@ module dmf_core
       .m_axis_TVALID(feature_valid),
       .m_axis_TREADY(1'b1)
   );
+
   dmf_feature_queue feature_queue (
+      .clk,
+      .reset,
       .s_axis_tdata(feature),
       .s_axis_tvalid(feature_valid),
       .m_axis_tdata(m_axis_features_tdata),
       .m_axis_tvalid(m_axis_features_tvalid),
-      .m_axis_tready(m_axis_features_tready),
-      .*
+      .m_axis_tready(m_axis_features_tready)
   );
 
   // The guard and the solver share the stored samples and the candidates. The mode says which has them.
@@ -239,13 +379,53 @@ module dmf_core
   assign offered_feedback = job.feedback;
 
   dmf_controller controller (
+      .clk,
+      .reset,
       .mode(mode_t'(mode)),
-      .tap_source(adopted_source),
+      .qam,
+      .plan,
+      .locked,
+      .confirmed,
+      .recent_error,
+      .peak,
+      .peak_found,
+      .rescore,
+      .prediction_due,
+      .keep,
+      .solves,
+      .start,
+      .source,
+      .source_half,
+      .filling_half,
+      .hold_current,
+      .stored_gain,
+      .stored_flipped,
+      .guard_error,
+      .solved,
       .solver_error(solution_error),
-      .error_in_use(solver_error),
-      .*
+      .solver_rate,
+      .timing,
+      .anchor_jump,
+      .anchor_position,
+      .offer,
+      .gain,
+      .tap_source(adopted_source),
+      .solutions,
+      .error_in_use(solver_error)
   );
-  dmf_anchor anchor (.last_jump(jump), .jump(anchor_jump), .position(anchor_position), .*);
+
+  dmf_anchor anchor (
+      .clk,
+      .peak,
+      .keep,
+      .plan,
+      .kick_lane,
+      .last_jump(jump),
+      .timing,
+      .jump(anchor_jump),
+      .position(anchor_position)
+  );
+
   dmf_preamble_store preamble_store (
       .clk,
       .reset,
@@ -256,6 +436,7 @@ module dmf_core
       .sample_index(job.sample_index),
       .sample
   );
+
   dmf_guard guard (
       .clk,
       .reset,
@@ -271,6 +452,7 @@ module dmf_core
       .offered_index,
       .offered_row(guarding.row)
   );
+
   dmf_solver solver (
       .clk,
       .reset,
@@ -289,18 +471,29 @@ module dmf_core
       .offered_index,
       .offered_row(solving.row)
   );
+
   dmf_candidates candidates (
+      .clk,
+      .row_valid,
+      .row_index,
+      .row,
+      .hold_current,
       .predicted_valid(s_axis_taps_tvalid),
+      .predicted_index,
       .predicted_row(s_axis_taps_tdata),
-      .flipped(stored_flipped),
-      .candidate_index(job.candidate_index),
+      .filling_half,
       .host_index(tap_index_t'(tap_address)),
-      .host_write(tap_write),
       .host_hold(tap_hold),
+      .host_write(tap_write),
       .host_pair(tap_write_data),
       .host_read_pair(tap_read_data),
-      .*
+      .source,
+      .source_half,
+      .flipped(stored_flipped),
+      .candidate_index(job.candidate_index),
+      .candidate
   );
+
   assign tap_source = adopted_source;
 
   always_ff @(posedge clk) begin

@@ -10,6 +10,7 @@ package dmf_core_types_pkg;
   localparam int MATCH_W = MIXED_W + 2 + $clog2(PREAMBLE_SYMBOLS);
   localparam int STORED_WORDS = STORED_SAMPLES / LANES + 1;
   localparam int STORE_ADDRESS_W = $clog2(STORED_WORDS);
+  localparam int DC_BLOCK_LATENCY = 3;
   localparam int STORE_LATENCY = 7;  // clocks from an index to its stored sample
   localparam int CANDIDATE_LATENCY = 4;  // and to its tap
   localparam int CANCELLER_LATENCY = 12;  // clocks from a symbol to the canceller's output in its period
@@ -94,15 +95,11 @@ package dmf_core_types_pkg;
     return value[31] ? -(1 << (width - 1)) : (1 << (width - 1)) - 1;
   endfunction
 
-  // A product made of adders, so that it takes no multiplier.
+  // A product with a small constant, made of adders so that it takes no multiplier.
   function automatic int times(int value, logic signed [5:0] factor);
     int total = factor[5] ? -(value <<< 5) : 0;
     for (int n = 0; n < 5; n++) total += factor[n] ? value <<< n : 0;
     return total;
-  endfunction
-
-  function automatic int times_level(int value, logic signed [3:0] level);
-    return times(value, 6'(level[2:0])) - (level[3] ? value <<< 3 : 0);
   endfunction
 
   // For values that are not negative. It is one carry chain, where `<` may also cost a test for equality.
@@ -140,6 +137,10 @@ package dmf_core_types_pkg;
 
   function automatic error_t error_of(int value, logic signed [3:0] level);
     return error_t'(saturate(value - (int'(level) <<< LEVEL_SHIFT), ERROR_W));
+  endfunction
+
+  function automatic negative_t signs_of(point_t point);
+    return '{q: point.q < 0, i: point.i < 0};
   endfunction
 
   // The imaginary part of (i + jq) times the conjugate of the signs.

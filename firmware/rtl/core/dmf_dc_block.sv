@@ -1,4 +1,4 @@
-// Subtracts a running mean. Latency: 3 clocks.
+// Subtracts a running mean. Latency: DC_BLOCK_LATENCY clocks.
 module dmf_dc_block
   import dmf_formats_pkg::*, dmf_core_pkg::*, dmf_core_types_pkg::*;
 (

@@ -51,8 +51,7 @@ module dmf_detector
       .magnitude
   );
 
-  always_comb
-    for (int k = 0; k < PREAMBLE_SYMBOLS; k++) negative[k] = '{q: preamble[k].q < 0, i: preamble[k].i < 0};
+  always_comb for (int k = 0; k < PREAMBLE_SYMBOLS; k++) negative[k] = signs_of(preamble[k]);
 
   dmf_correlator correlator (
       .clk,
@@ -73,7 +72,8 @@ module dmf_detector
         .magnitude(sizes[flipped])
     );
 
-    always_ff @(posedge clk) scaled_sizes[flipped] <= TEST_W'(times(int'(sizes[flipped]), 6'(2 * SYMBOL_WORDS)));
+    always_ff @(posedge clk)
+      scaled_sizes[flipped] <= TEST_W'(times(int'(sizes[flipped]), 6'(2 * SYMBOL_WORDS)));
   end
 
   dmf_delay #(

@@ -9,7 +9,6 @@ module dmf_gain
     input gain_t gain,
     output word_t scaled
 );
-  localparam int DC_BLOCK_LATENCY = 3;
   localparam int SCALE_LATENCY = 2;
   localparam int HALF = 1 << (GAIN_FRACTION - 1);
   if (GAIN_SWITCH != 4) begin : g_check

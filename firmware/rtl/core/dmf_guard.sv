@@ -34,7 +34,9 @@ module dmf_guard
   localparam int TARGET_LENGTH = (FEEDBACK_TAPS + 1) * SCORED_SYMBOLS;
   localparam int FIT_LATENCY = QUOTIENT_W + 7;  // from the sums to the search's next timing
   localparam int FIT_LENGTH = FIT_LATENCY - DRAIN;
-  localparam int LENGTHS[8] = '{1, ROWS, TAPS + FEEDBACK_TAPS, TARGET_LENGTH, TRIAL_LENGTH, FIT_LENGTH, TAPS, 1};
+  localparam int LENGTHS[8] = '{
+      1, ROWS, TAPS + FEEDBACK_TAPS, TARGET_LENGTH, TRIAL_LENGTH, FIT_LENGTH, TAPS, 1
+  };
   localparam int JOB_CLOCKS = ROWS + 2 * TAPS + FEEDBACK_TAPS + TARGET_LENGTH + 4 * DRAIN
       + SEARCH_STEPS * (TRIAL_LENGTH + FIT_LENGTH + 2 * DRAIN);
   localparam int TARGET_LATENCY = 5;  // from a symbol's last lag to its sum
@@ -185,7 +187,9 @@ module dmf_guard
     end else begin
       a <= scoring[2] ? held : wanted;
       b <= scoring[3] ? wanted : held;
-      if (scoring != 0) operation <= scoring[1] ? ADD_CROSS : scoring[2] ? ADD_FILTERED_POWER : ADD_WANTED_POWER;
+      if (scoring[1]) operation <= ADD_CROSS;
+      if (scoring[2]) operation <= ADD_FILTERED_POWER;
+      if (scoring[3]) operation <= ADD_WANTED_POWER;
     end
   end
 

@@ -22,6 +22,8 @@ module dmf_meter
     output sums_t sums,
     output logic preamble_came
 );
+  localparam int GROUP_W = 3;  // the preamble's symbol is chosen in two steps
+  localparam int GROUP_SYMBOLS = 1 << GROUP_W;
   typedef logic signed [SOFT_W+1:0] turn_t;
 
   logic [4:1] valids, lasts;
@@ -29,7 +31,9 @@ module dmf_meter
   index_t measured_index;
   error_t error_i, error_q;
   soft_t measured;
-  negative_t negative, expected;
+  negative_t negative, wrong;
+  negative_t [PREAMBLE_SYMBOLS/GROUP_SYMBOLS-1:0] expected;
+  logic [$clog2(PREAMBLE_SYMBOLS/GROUP_SYMBOLS)-1:0] group;
   strength_t strength[3:1];
   logic [2*ERROR_W-2:0] square_i, square_q;
   logic [2*ERROR_W-1:0] power;
@@ -56,13 +60,16 @@ module dmf_meter
     trusts_decisions <= {trusts_decisions[1], state == LOCKED || qam == 0};
     summed <= valids[4] && lasts[4];
     if (valid) begin
-      {measured, measured_index} <= {symbol, index};
+      measured <= symbol;
+      measured_index <= index;
       error_i <= error_of(int'(symbol.i), decision.i);
       error_q <= error_of(int'(symbol.q), decision.q);
       radius <= size_of(symbol);
       strength[1] <= size_of(forward);
       past <= {past[FEEDBACK_TAPS-1:0], decision};
-      expected <= {preamble[position[5:0]].q < 0, preamble[position[5:0]].i < 0};
+      for (int n = 0; n < PREAMBLE_SYMBOLS / GROUP_SYMBOLS; n++)
+        expected[n] <= signs_of(preamble[GROUP_SYMBOLS*n+int'(position[GROUP_W-1:0])]);
+      group <= $bits(group)'(position >> GROUP_W);
       in_preamble <= position < position_t'(PREAMBLE_SYMBOLS);
       after_preamble <= position == position_t'(PREAMBLE_SYMBOLS);
     end
@@ -78,14 +85,15 @@ module dmf_meter
         slope[2][lag].i <= 10'(across(int'(past[lag+1].q), int'(past[lag+1].i), {error_q >= 0, error_i < 0}));
         slope[2][lag].q <= 10'(across(int'(past[lag+1].q), int'(past[lag+1].i), {error_i < 0, error_q < 0}));
       end
+      wrong <= negative ^ expected[group];
+    end
+    if (valids[2]) begin
       if (in_preamble && mismatches <= $bits(mismatches)'(MOST_MISMATCHES))
-        mismatches <= mismatches + $bits(mismatches)'($countones(negative ^ expected));
+        mismatches <= mismatches + $bits(mismatches)'(wrong.i) + $bits(mismatches)'(wrong.q);
       if (after_preamble) begin
         matched <= mismatches <= $bits(mismatches)'(MOST_MISMATCHES);
         mismatches <= '0;
       end
-    end
-    if (valids[2]) begin
       power <= {1'b0, square_i} + {1'b0, square_q};
       turn <= trusts_decisions[2] ? decided_turn : is_corner ? blind_turn <<< 1 : '0;
       strength[3] <= strength[2];
@@ -100,7 +108,15 @@ module dmf_meter
         running.gradient[lag].q <= carried.gradient[lag].q + slope[3][lag].q;
       end
     end
-    if (valids[4] && lasts[4]) {sums, preamble_came} <= {running, matched};
-    if (reset) {valids, summed, mismatches, matched} <= '0;
+    if (valids[4] && lasts[4]) begin
+      sums <= running;
+      preamble_came <= matched;
+    end
+    if (reset) begin
+      valids <= '0;
+      summed <= '0;
+      mismatches <= '0;
+      matched <= '0;
+    end
   end
 endmodule

@@ -32,13 +32,18 @@ module dmf_planner
   typedef logic signed [MASTER_W-1:0] master_t;
   typedef logic [$clog2(OLD_AGE+1)-1:0] age_t;
 
+  // A fine_offset_t in its two parts. The window jumps by the whole samples, and the taps take up the rest.
+  typedef struct packed {
+    logic signed [1:0] samples;
+    logic [TIMING_FRACTION-1:0] fraction;
+  } timing_t;
+
   logic [7:1] after;
   state_t state;
   master_t [FEEDBACK_TAPS-1:0] feedback_i, feedback_q, change_i, change_q;
   logic signed [PHASE_W-1:0] phase;
   rate_t rate;
-  logic [TIMING_FRACTION-1:0] fraction;
-  logic signed [1:0] carry;
+  timing_t timing;
   logic signed [$bits(sums.phase):0] turn;
   power_t power, error_power, output_power, relative, charged, output_charged, block_error;
   cancelled_block_t cancelled;
@@ -57,7 +62,7 @@ module dmf_planner
   assign locked = state == LOCKED;
   assign charged = is_strong ? power_t'(sums.power) : WEAK_POWER;
   assign output_charged = is_strong && cancelled.active ? power_t'(cancelled.power) : charged;
-  assign blend = fraction[TIMING_FRACTION-1-:BLEND_W];
+  assign blend = timing.fraction[TIMING_FRACTION-1-:BLEND_W];
   assign clock_rate = 16'(rate >>> (TIMING_FRACTION - CLOCK_RATE_FRACTION));
 
   always_ff @(posedge clk) begin
@@ -102,7 +107,7 @@ module dmf_planner
     end
     if (after[2]) begin
       recent_error <= block_error > error_power ? block_error : error_power;
-      {carry, fraction} <= (TIMING_FRACTION + 2)'(int'(fraction) + int'(rate) - (int'(phase) <<< PROPORTIONAL_SHIFT));
+      timing <= fine_offset_t'(int'(timing.fraction) + int'(rate) - (int'(phase) <<< PROPORTIONAL_SHIFT));
       if (window_ends) begin
         if (age != age_t'(OLD_AGE)) age <= age + 1'b1;
         if (locked) begin
@@ -127,7 +132,7 @@ module dmf_planner
       blocks <= '0;
       judged <= 1'b0;
       if (offer.anchor) begin
-        {carry, fraction} <= offer.fraction;
+        timing <= offer.fraction;
         // A solution brings its own clock offset. One that was tracked without lock may have run anywhere.
         if (mode == MODE_ADAPTIVE || state == TRAINING) rate <= offer.rate;
         if (offer.locks) state <= LOCKED;
@@ -148,7 +153,7 @@ module dmf_planner
     end
     if (after[5]) step <= half_length > lowering ? STEP_W'(half_length - lowering) : '0;
     if (after[7]) begin
-      jump <= offset_t'(carry) + (offer.adopt ? offer.jump : '0);
+      jump <= offset_t'(timing.samples) + (offer.adopt ? offer.jump : '0);
       planned.moves_frame <= offer.moves_frame || (offer.adopt && offer.anchor);
       planned.guides <= offer.adopt;
       planned.position <= offer.position;
@@ -169,7 +174,7 @@ module dmf_planner
       feedback_i <= '0;
       feedback_q <= '0;
       rate <= '0;
-      fraction <= '0;
+      timing.fraction <= '0;
       settling <= '0;
       judged <= 1'b0;
     end

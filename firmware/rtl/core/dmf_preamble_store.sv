@@ -13,7 +13,6 @@ module dmf_preamble_store
     input  store_index_t              sample_index,  // 0 is where that peak put the preamble's start
     output logic signed [SCORE_W-1:0] sample         // STORE_LATENCY clocks after its index
 );
-  localparam int DC_BLOCK_LATENCY = 3;
   localparam int PEAK_LAG_WORDS = DETECTOR_LATENCY - DC_BLOCK_LATENCY - 1;  // from `centred` to `peak`
   localparam int REACH_WORDS = (PREAMBLE_REACH + LANES - 1) / LANES;
   localparam int FIRST_LANE = LANES * REACH_WORDS - PREAMBLE_REACH;

@@ -6,7 +6,7 @@ module dmf_prediction_timer
     input logic clk,
     input logic reset,
     input logic [SAMPLE_WORD_W-1:0] codes,
-    output logic [SAMPLE_WORD_W-1:0] block_word,  // two clocks later, as the engine wakes slowly from reset
+    output logic [SAMPLE_WORD_W-1:0] block_word,  // two clocks later
     output logic block_valid,
     input logic predicted_valid,
     output row_index_t predicted_index,

@@ -96,10 +96,10 @@ module dmf_slicer
 
     always_ff @(posedge clk) begin
       if (valids[LATE]) begin
-        ii <= product_t'(times_level(int'(feedback[lag].i), level.i));
-        iq <= product_t'(times_level(int'(feedback[lag].i), level.q));
-        qi <= product_t'(times_level(int'(feedback[lag].q), level.i));
-        qq <= product_t'(times_level(int'(feedback[lag].q), level.q));
+        ii <= feedback[lag].i * level.i;
+        iq <= feedback[lag].i * level.q;
+        qi <= feedback[lag].q * level.i;
+        qq <= feedback[lag].q * level.q;
       end
       if (valids[LATE+1]) begin
         sum.i <= shifted[lag].i + TAIL_W'(ii) - TAIL_W'(qq);

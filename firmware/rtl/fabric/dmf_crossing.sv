@@ -18,8 +18,9 @@ module dmf_crossing #(
     output logic              m_axis_tvalid,
     input  logic              m_axis_tready
 );
-  logic [DATA_W-1:0] data, data_caught;
+  logic [DATA_W-1:0] data;
   /* verilator lint_off PROCASSINIT */
+  logic [DATA_W-1:0] data_caught = '0;
   logic toggle = 1'b0, echo = 1'b0, is_full = 1'b0;
   (* ASYNC_REG = "TRUE" *) logic toggle_caught = 1'b0, toggle_settled = 1'b0;
   (* ASYNC_REG = "TRUE" *) logic echo_caught = 1'b0, echo_settled = 1'b0;

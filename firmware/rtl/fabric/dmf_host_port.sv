@@ -22,7 +22,7 @@ module dmf_host_port
     input logic        log_busy,
     input logic [31:0] predictions,
 
-    // From the memories, one clock after the address in hwif_out.
+    // From the memories: the first two come two clocks after the address in hwif_out, and the others one.
     input logic [FEATURE_W-1:0] feature_value,
     input logic [    TAP_W-1:0] predicted_value,
     input logic [  2*TAP_W-1:0] snapshot_pair,
@@ -30,12 +30,17 @@ module dmf_host_port
 );
   localparam int SILENCE_W = 6;  // a status comes every few clocks, so 63 without one mean a stopped clock
 
+  typedef struct packed {logic features, prediction, taps, weights;} reads_t;
+
   actions_t asked, pending;
-  logic [2:0] serial;
+  /* verilator lint_off PROCASSINIT */
+  logic [2:0] serial = '0;  // the other clock has a copy, which a reset here would not reach
+  /* verilator lint_on PROCASSINIT */
   logic [SILENCE_W-1:0] silence;
   logic busy, restarting, clock_running;
-  logic reading_features, reading_prediction, reading_taps, reading_q, writing_override;
-  logic reading_weights, writing_weights;
+  reads_t reading, answering;
+  logic reading_q, writing_override;
+  logic writing_weights;
   logic [31:0] weights_word;
   logic [TAP_W-1:0] snapshot_value;
   events_t events;
@@ -50,8 +55,6 @@ module dmf_host_port
   assign command_valid = pending != '0 && !reset;
   assign busy = pending != '0 || status.serial != serial || status.busy || log_busy;
   assign clock_running = silence != '1;
-  assign snapshot_value = snapshot_pair[reading_q*TAP_W+:TAP_W];
-  assign weights_word = {16'(signed'(weights_in_use[1])), 16'(signed'(weights_in_use[0]))};
   assign events = status_valid ? status.events : '0;
 
   always_comb begin
@@ -71,20 +74,24 @@ module dmf_host_port
     restarting <= asked.restart || (restarting && busy);
     silence <= status_valid ? '0 : silence + SILENCE_W'(clock_running);
 
-    reading_features <= hwif_out.features.req;
-    reading_prediction <= hwif_out.prediction.req;
-    reading_taps <= hwif_out.taps.req;
+    reading.features <= hwif_out.features.req;
+    reading.prediction <= hwif_out.prediction.req;
+    reading.taps <= hwif_out.taps.req;
+    reading.weights <= hwif_out.canceller_in_use.req;
+    answering <= reading;
+    snapshot_value <= snapshot_pair[reading_q*TAP_W+:TAP_W];
+    weights_word <= {16'(signed'(weights_in_use[1])), 16'(signed'(weights_in_use[0]))};
     reading_q <= hwif_out.taps.addr[2];
     writing_override <= hwif_out.override.req;
-    reading_weights <= hwif_out.canceller_in_use.req;
     writing_weights <= hwif_out.canceller.req;
 
     if (reset) begin
       pending <= '{restart: 1'b1, default: 1'b0};
       restarting <= 1'b1;
       silence <= '1;
-      {reading_features, reading_prediction, reading_taps, writing_override} <= '0;
-      reading_weights <= 1'b0;
+      reading <= '0;
+      answering <= '0;
+      writing_override <= 1'b0;
       writing_weights <= 1'b0;
     end
   end
@@ -129,13 +136,13 @@ module dmf_host_port
     hwif_in.periods.capture.capture_period.next = counts.capture_period;
     hwif_in.predictions.predictions.next = predictions;
 
-    hwif_in.features = '{rd_ack: reading_features, rd_data: 32'(signed'(feature_value)), wr_ack: 1'b0};
-    hwif_in.prediction = '{rd_ack: reading_prediction, rd_data: 32'(signed'(predicted_value)), wr_ack: 1'b0};
-    hwif_in.taps = '{rd_ack: reading_taps, rd_data: 32'(signed'(snapshot_value)), wr_ack: 1'b0};
+    hwif_in.features = '{rd_ack: answering.features, rd_data: 32'(signed'(feature_value)), wr_ack: 1'b0};
+    hwif_in.prediction = '{rd_ack: answering.prediction, rd_data: 32'(signed'(predicted_value)), wr_ack: 1'b0};
+    hwif_in.taps = '{rd_ack: answering.taps, rd_data: 32'(signed'(snapshot_value)), wr_ack: 1'b0};
     hwif_in.override = '{rd_ack: 1'b0, rd_data: '0, wr_ack: writing_override};
     hwif_in.canceller = '{rd_ack: 1'b0, rd_data: '0, wr_ack: writing_weights};
     hwif_in.canceller_in_use = '{
-            rd_ack: reading_weights,
+            rd_ack: answering.weights,
             rd_data: status.tracking.canceller_loaded ? weights_word : '0,
             wr_ack: 1'b0
         };

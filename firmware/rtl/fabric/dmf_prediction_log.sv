@@ -17,7 +17,7 @@ module dmf_prediction_log
     output logic        busy,
     output logic [31:0] predictions,
 
-    // Each value comes one clock after its address.
+    // Each value comes two clocks after its address.
     input  logic [          3:0] feature_address,
     output logic [FEATURE_W-1:0] feature_value,
     input  logic [          9:0] tap_address,
@@ -29,8 +29,9 @@ module dmf_prediction_log
   logic [6:0] row_index;
   logic [31:0] completed;
   logic shown_bank, writing, fresh;
-  logic [2*LANES-1:0][TAP_W-1:0] shown_row;
-  logic [2:0] column;
+  logic [2*LANES-1:0][TAP_W-1:0] read_row, shown_row;
+  logic [FEATURE_W-1:0] read_feature;
+  logic [2:0] read_column, column;
 
   always_ff @(posedge clk) begin
     if (busy && !writing && !feature_taken) begin
@@ -75,7 +76,7 @@ module dmf_prediction_log
       .write_data(feature),
       .read_clk(clk),
       .read_address({shown_bank, feature_address}),
-      .read_data(feature_value)
+      .read_data(read_feature)
   );
 
   dmf_dual_clock_ram #(
@@ -88,9 +89,14 @@ module dmf_prediction_log
       .write_data(row),
       .read_clk(clk),
       .read_address({shown_bank, tap_address[9:3]}),
-      .read_data(shown_row)
+      .read_data(read_row)
   );
 
-  always_ff @(posedge clk) column <= tap_address[2:0];
+  always_ff @(posedge clk) begin
+    feature_value <= read_feature;
+    shown_row <= read_row;
+    read_column <= tap_address[2:0];
+    column <= read_column;
+  end
   assign tap_value = shown_row[column];
 endmodule

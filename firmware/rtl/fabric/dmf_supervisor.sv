@@ -21,6 +21,7 @@ module dmf_supervisor
     input  logic     counts_ready,
 
     output logic         core_reset,
+    output logic         kernel_reset,  // ends halfway through core_reset, so the kernels are ready in time
     output logic [  1:0] mode,
     output logic [  1:0] qam,
     output logic [511:0] preamble,
@@ -50,9 +51,12 @@ module dmf_supervisor
 
   logic [TAP_INDEX_W+1:0] step;
   logic [TAP_INDEX_W:0] arriving;  // the address that override_value is from
-  logic [2:0] serial;
   logic is_idle, sees, taking, restarts, copying, scan_due, load_due, loads, was_locked, was_valid;
-  events_t events, unreported;
+  events_t events;
+  /* verilator lint_off PROCASSINIT */
+  logic [2:0] serial = '0;  // these two are on their way to the other clock, so no reset may touch them
+  events_t unreported = '0;
+  /* verilator lint_on PROCASSINIT */
 
   // A command is seen on one clock and taken on the next, since taking it loads hundreds of registers.
   assign is_idle = !core_reset && !scan_due && !loads && counts_ready && !taking;
@@ -73,11 +77,15 @@ module dmf_supervisor
   always_ff @(posedge clk) begin
     step <= step + 1'b1;
     if (core_reset) begin
-      if (step[TAP_INDEX_W+1]) {core_reset, step} <= '0;
+      if (step[TAP_INDEX_W+1]) begin
+        core_reset <= '0;
+        step <= '0;
+      end
     end else if (!scan_due) begin
       step <= '0;
     end else if (step == $bits(step)'(TAP_ENTRIES + TAP_READ_LATENCY)) begin
-      {scan_due, step} <= '0;
+      scan_due <= '0;
+      step <= '0;
     end
 
     if (taking) begin
@@ -104,6 +112,7 @@ module dmf_supervisor
 
   always_ff @(posedge clk) begin
     arriving <= override_address;
+    kernel_reset <= core_reset && step[TAP_INDEX_W+:2] == '0;
     copying <= core_reset && !step[TAP_INDEX_W+1];
     tap_address <= copying ? arriving[TAP_INDEX_W:1] : step[TAP_INDEX_W-1:0];
     tap_write <= copying && arriving[0] && arriving[TAP_INDEX_W:1] < TAP_INDEX_W'(TAP_ENTRIES);

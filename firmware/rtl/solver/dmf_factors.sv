@@ -8,7 +8,7 @@ module dmf_factors
     input  step_t   step,
     input  result_t result,
     /* verilator lint_on UNUSEDSIGNAL */
-    output entry_t  reduced,    // the entry of L D, or the weight, that `step` needs, FACTORS_LATENCY clocks after it
+    output entry_t  reduced,    // FACTORS_LATENCY clocks after `step`: its entry of L D, or its weight
     output weight_t lower,      // and its entry of L
     output logic    overflowed  // an entry of L did not fit
 );
