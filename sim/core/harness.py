@@ -47,7 +47,11 @@ class Outcome:
 
 
 def run(design, plays, bus_period_ps=10_000, latencies=None):
-    """One `Outcome` for each play. Raises AssertionError at the first difference."""
+    """One `Outcome` for each play. Raises AssertionError at the first difference.
+
+    The design powers up at random before the first play.
+    """
+    assert plays
     model = design.model("dmf")
     stimuli = [_stimulus(design.link, play) for play in plays]
     with TemporaryDirectory() as scratch:
@@ -63,6 +67,7 @@ def run(design, plays, bus_period_ps=10_000, latencies=None):
             env={"DMF_PLAYS": folders[0].parent, "BUS_PERIOD_PS": bus_period_ps},
             build_args=["--no-public-flat-rw"],
             design=design,
+            power_up_seed=sum(map(len, stimuli)),  # so that each test has its own
         )
         return [_checked(design, *run) for run in zip(folders, plays, stimuli, strict=True)]
 
@@ -145,6 +150,7 @@ def _check_symbols(outcome, name):
     assert not len(wrong), (
         f"play {name}: symbol {wrong[0]:,} is {outcome.simulated[wrong[0]]}, not {golden[wrong[0]]} {FIELDS}"
     )
-    assert count == len(golden), f"play {name}: {count:,} symbols came, not {len(golden):,}"
+    assert len(outcome.stream), f"play {name}: nothing came out of the port"
+    assert 0 < count == len(golden), f"play {name}: {count:,} symbols came, not {len(golden):,}"
     remaining = iter(outcome.simulated[:, :2].tolist())
     assert all(word in remaining for word in outcome.stream.tolist()), f"play {name}: the output is corrupt"

@@ -43,6 +43,7 @@ def run(test_module, bus_clock):
         kernels=["dmf_predictor"],
         latencies={"dmf_predictor": PREDICTOR_CLOCKS},
         env={"BUS_PERIOD_PS": BUS_PERIODS_PS[bus_clock]},
+        power_up_seed=BUS_PERIODS_PS[bus_clock] + len(test_module),  # so that each run has its own
     )
 
 

@@ -58,13 +58,15 @@ class Tree:
         return outcome, test
 
     def _judge_rtl(self, fault: Fault, is_quick: bool) -> tuple[Outcome, str]:
-        lint = ["verilator", "--lint-only", "--top-module", sources.TOP, *self._copies(self._all_rtl)]
-        if subprocess.run(lint, capture_output=True).returncode:
-            return Outcome.UNBUILT, ""
         modules, own = benches.modules_with(fault), benches.own_benches()
         around = benches.enclosing(modules)
+        first = next(filter(own.get, modules), None)
+        if first and not self._builds(first, files_of(first, design().link)):
+            return Outcome.UNBUILT, ""
         if found := self._first_failure([test for name in modules for test in own.get(name, [])]):
             return found
+        if not self._builds(sources.TOP, self._all_rtl):
+            return Outcome.UNBUILT, ""
         if modules and all(map(self._is_unchanged, modules)):
             return Outcome.EQUIVALENT, ""
         return (
@@ -78,6 +80,10 @@ class Tree:
         return (
             found or self._first_failure([] if is_quick else [benches.KERNEL_COUNTS]) or (Outcome.MISSED, "")
         )
+
+    def _builds(self, top: str, files: Sequence[Path]) -> bool:
+        lint = ["verilator", "--lint-only", "--top-module", top, *self._copies(files)]
+        return not subprocess.run(lint, capture_output=True).returncode
 
     def _is_unchanged(self, module: str) -> bool:
         """A module with parameters is proved inside each that sets them."""

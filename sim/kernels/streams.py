@@ -24,6 +24,9 @@ class Play:
 
 def check(design, kernel, *plays, latency=None):
     """Raise AssertionError unless the kernel gives exactly the expected words in each play."""
+    assert plays
+    assert all(len(play.vectors.expected) or play.cut_short for play in plays), "a play expects nothing"
+    assert not plays[-1].cut_short
     per_call = kernel.words_per_call(design.link)
     with tempfile.TemporaryDirectory() as scratch:
         for number, play in enumerate(plays):

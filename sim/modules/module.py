@@ -3,7 +3,7 @@
 import ctypes
 import itertools
 import weakref
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -51,6 +51,11 @@ class Trace:
 
     def at(self, rows: np.ndarray | slice) -> "Trace":
         return Trace({name: column[rows] for name, column in self._rows.items()}, self._widths)
+
+    @staticmethod
+    def joined(traces: Sequence["Trace"]) -> "Trace":
+        rows = {name: np.concatenate([trace._rows[name] for trace in traces]) for name in traces[0]._rows}
+        return Trace(rows, traces[0]._widths)
 
     def _bits(self, name: str) -> np.ndarray:
         return np.unpackbits(self._rows[name], axis=1, count=self._widths[name], bitorder="little")

@@ -1,6 +1,7 @@
 """The host's commands on the ADC's clock, and what is reported back."""
 
 import numpy as np
+import pytest
 
 from dmf.golden.core.settings import QAM_ORDERS, Settings
 from dmf.golden.formats import FEEDBACK_TAPS, TAP
@@ -63,6 +64,25 @@ def test_supervisor_carries_out_each_set_of_actions(link, rng):
         if latch:
             assert_equal(out["tap_address"][end - TAP_READ_LATENCY - entries :][:entries], np.arange(entries))
             assert_equal(out["snapshot_address"][end - entries : end], np.arange(entries))
+
+
+@pytest.mark.parametrize("restart", [0, 1])
+def test_supervisor_loads_the_canceller_after_any_restart_and_waits_for_it(restart, rng):
+    module, asks = started(rng), TAKEN + 2 + restart * RESET_CLOCKS
+    rows, command = np.arange(asks + 60), COMMAND.pack(restart=restart, load=1)
+    loading = (rows > asks) & (rows < asks + 50)
+    out = module.play(
+        command_valid=np.ones(2), command=np.repeat(command, 2, axis=0), canceller_loading=loading
+    )
+    assert_equal(out.when("canceller_load"), [asks])
+    assert_equal(out.fields("status", STATUS)["busy"], (rows >= TAKEN) & (rows <= asks + 50))
+    assert_equal(
+        out["kernel_reset"], (rows > TAKEN + 1) & (rows <= TAKEN + 1 + restart * (RESET_CLOCKS // 2))
+    )
+
+    module.play(command_valid=np.r_[1, 1, 0], command=np.repeat(COMMAND.pack(restart=1, load=1), 3, axis=0))
+    module.reset()
+    assert not module.play(2 * RESET_CLOCKS)["canceller_load"].any()
 
 
 def test_supervisor_reports_each_event_once_and_none_from_a_reset(rng):

@@ -69,7 +69,9 @@ def test_impossible_limits_are_named():
 @pytest.mark.parametrize(("link", "rate_hz"), [(LINK, None), (LINK, 5e8), (UNEVEN, None), (BANDS, None)])
 def test_a_simulated_capture_has_the_stated_noise_and_clock_in_every_band(link, rate_hz):
     playback = Playback(dmf.Simulator(link, np.array([0, 0, 1.0]), esn0_db=22, clock_ppm=40), 4, rate_hz)
-    for result in dmf.Receiver(link).receive_bands(playback.read(), rate_hz=playback.rate_hz):
+    results = dmf.Receiver(link).receive_bands(playback.read(), rate_hz=playback.rate_hz)
+    assert len(results) == max(len(link.bands), 1)
+    for result in results:
         assert result.snr_db == pytest.approx(22, abs=0.4)
         assert result.clock_ppm == pytest.approx(40, abs=4)
         assert result.evm_symbols >= 4 * (1500 - 64)

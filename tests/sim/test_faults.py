@@ -21,7 +21,6 @@ endmodule
 """
 # Only the slow benches hold these. Each has a kernel or the register block in it or at its ports.
 WITHOUT_A_QUICK_BENCH = {"dmf_top", "dmf_core", "dmf_host_port", "dmf_prediction_path"}
-WITHOUT_A_QUICK_BENCH |= {"dmf_slicer", "dmf_guide", "dmf_meter", "dmf_squelch", "dmf_planner"}
 
 
 def changes(name, text):

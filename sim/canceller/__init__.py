@@ -1,1 +1,0 @@
-"""The canceller alone, against its golden model."""
