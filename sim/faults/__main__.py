@@ -32,7 +32,7 @@ def main() -> None:
     parser.add_argument("--file", default="", help="draw only from files with this in their path")
     parser.add_argument("--only", type=int, nargs="+", help="of those that are drawn, the numbers to plant")
     parser.add_argument(
-        "--quick", action="store_true", help="leave out the slow benches of the whole receiver"
+        "--quick", action="store_true", help="count a fault as missed once it passes the quick benches"
     )
     options = parser.parse_args()
     faults = [fault for fault in all_faults() if options.file in str(fault.file)]

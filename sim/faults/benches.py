@@ -14,6 +14,7 @@ _KERNEL_BENCHES = {
     FEATURES: "sim/kernels/test_features.py",
     **{kernel: f"{_NETWORKS}[{kernel.name}]" for kernel in (PREDICTOR, PAPER_NETWORK)},
 }
+QUICK = "sim/modules"
 KERNEL_COUNTS = "tests/hls/test_flow.py"
 _DECLARATION = re.compile(
     r"^  (?:localparam|typedef|function)\b.*?(?=^  (?:localparam|typedef|function)\b|\Z)", re.M | re.S
@@ -25,7 +26,7 @@ def own_benches() -> dict[str, list[str]]:
     """The pytest ids in sim/modules for each module. Those of dmf_name are test_name and test_name_*."""
     benches: dict[str, list[str]] = {}
     modules = sorted(rtl_files(), key=len, reverse=True)
-    for path in sorted((ROOT / "sim" / "modules").glob("test_*.py")):
+    for path in sorted((ROOT / QUICK).glob("test_*.py")):
         for name in re.findall(r"^def test_(\w+)", path.read_text(), re.MULTILINE):
             module = next(module for module in modules if f"dmf_{name}_".startswith(f"{module}_"))
             benches.setdefault(module, []).append(f"{path.relative_to(ROOT)}::test_{name}")
@@ -63,7 +64,7 @@ def enclosing(modules: list[str]) -> list[str]:
 def whole_benches(modules: list[str]) -> list[str]:
     """The slow ones, of the whole receiver."""
     in_fabric = any(rtl_files()[name].parent.name == "fabric" for name in modules)
-    return [*["sim/fabric"] * in_fabric, "sim/core/test_core.py"]
+    return [*["sim/fabric"] * in_fabric, "sim/core/test_core.py", "sim/core/test_cancelling.py"]
 
 
 def kernel_benches(file: Path) -> list[str]:

@@ -19,7 +19,7 @@ from sim.design import design
 from sim.faults import benches
 from sim.faults.equivalence import is_equivalent
 from sim.faults.mutations import Fault
-from sim.modules.build import files_of
+from sim.modules.build import LEVEL_VARIABLE, files_of
 
 _PACKAGE_ROOTS = ("model", "hls", "host")
 _QUICK_SECONDS, _SLOW_SECONDS = 300, 1800
@@ -37,21 +37,26 @@ class Tree:
     """A copy of all that the benches read."""
 
     def __init__(self, folder: Path) -> None:
-        self._folder, self._sound = folder, set[str]()
+        self._folder, self._sound = folder, set[str]()  # the slower tests that have passed with no fault
         for name in (*_PACKAGE_ROOTS, "firmware", "sim", "tests"):
             shutil.copytree(ROOT / name, folder / name)
         shutil.copy(ROOT / "pyproject.toml", folder)
         self._all_rtl = sources.write_with_kernel_ports(design().model("dmf"), folder / "generated")
+        if failure := first_failure(folder, [benches.QUICK], _SLOW_SECONDS, level=1):
+            raise DmfError(f"{failure[1]} fails with no fault planted.")
 
     def judge(self, fault: Fault, is_quick: bool) -> tuple[Outcome, str]:
-        """With the test that caught it, if one did. `is_quick` leaves out the slow benches."""
+        """With the test that caught it, if one did.
+
+        With `is_quick`, only a module that has no quick bench meets the slow ones.
+        """
         with self._planted(fault):
             outcome, test = (
                 self._judge_rtl(fault, is_quick)
                 if fault.file.suffix == ".sv"
                 else self._judge_kernel(fault, is_quick)
             )
-        if outcome == Outcome.CAUGHT and test not in self._sound:
+        if outcome == Outcome.CAUGHT and test not in self._sound and not test.startswith(benches.QUICK):
             if self._first_failure([test], _SLOW_SECONDS):
                 raise DmfError(f"{test} fails with no fault planted.")
             self._sound.add(test)
@@ -69,9 +74,12 @@ class Tree:
             return Outcome.UNBUILT, ""
         if modules and all(map(self._is_unchanged, modules)):
             return Outcome.EQUIVALENT, ""
+        has_bench = any(map(own.get, [*modules, *around]))
         return (
             self._first_failure([test for name in around for test in own.get(name, [])])
-            or self._first_failure([] if is_quick else benches.whole_benches(modules), _SLOW_SECONDS)
+            or self._first_failure(
+                [] if is_quick and has_bench else benches.whole_benches(modules), _SLOW_SECONDS
+            )
             or (Outcome.MISSED, "")
         )
 
@@ -113,7 +121,9 @@ class Tree:
         return first_failure(self._folder, tests, seconds) if tests else None
 
 
-def first_failure(tree: Path, tests: Sequence[str], seconds: float) -> tuple[Outcome, str] | None:
+def first_failure(
+    tree: Path, tests: Sequence[str], seconds: float, level: int = 0
+) -> tuple[Outcome, str] | None:
     """A test that fails, crashes or hangs has caught the fault, unless a compiler refused it."""
     report = tree / "report.xml"
     report.unlink(missing_ok=True)
@@ -121,6 +131,7 @@ def first_failure(tree: Path, tests: Sequence[str], seconds: float) -> tuple[Out
         "PYTHONPATH": os.pathsep.join(str(tree / folder) for folder in (".", *_PACKAGE_ROOTS)),
         "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
         "COCOTB_MAX_FAILURES": "1",
+        LEVEL_VARIABLE: str(level),
         "DMF_SIM_CACHE": str(store()),
     }
     pytest = [

@@ -10,12 +10,6 @@ from sim.design import design
 from sim.kernels.streams import Play, check, interrupted
 
 
-def test_100000_outputs_with_swaps_gaps_and_full_scale():
-    rng = np.random.default_rng(1)
-    steady, gapped = (fir_vectors(design().link, symbols, rng) for symbols in (70_000, 30_000))
-    check(design(), FIR, Play(steady), Play(gapped, idle_percent=20))
-
-
 @pytest.mark.parametrize("latency", [1, 37])
 def test_idle_input_crossed_with_back_pressure(latency):
     rng = np.random.default_rng(2)
@@ -52,3 +46,9 @@ def test_a_broken_rule_marks_exactly_the_symbols_that_it_touches():
     faults = ((finished <= rewrite) & (rewrite <= finished + rows)) | (finished == crowded[-1])
     i, q = filter_symbols(samples, finished * LANES, taps).T
     check(design(), FIR, Play(Vectors(stimulus, FIR_OUT.pack_words(i=i, q=q, fault=faults))))
+
+
+def test_100000_outputs_with_swaps_gaps_and_full_scale():
+    rng = np.random.default_rng(1)
+    steady, gapped = (fir_vectors(design().link, symbols, rng) for symbols in (70_000, 30_000))
+    check(design(), FIR, Play(steady), Play(gapped, idle_percent=20))

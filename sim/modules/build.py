@@ -1,5 +1,6 @@
 """Verilates one module into a shared library, in a second or two: only its own files are read."""
 
+import os
 import re
 import subprocess
 from dataclasses import dataclass, replace
@@ -14,10 +15,18 @@ from sim import coverage
 from sim.cache import cached, tool_versions
 from sim.design import design, generated
 
+LEVEL_VARIABLE = "DMF_OPTIMISE"  # g++'s level. With 0, a bench builds sooner and runs slower.
 _PLAYER = Path(__file__).with_name("player.cpp")
 _PORT = re.compile(r"VL_(IN|OUT)(?:8|16|64|W)?\(&(\w+),(\d+),(\d+)")
 _RUNTIME = ("verilated", "verilated_threads", "verilated_cov")
-_FLAGS = ("-std=gnu++17", "-O1", "-w", "-fPIC", "-fvisibility=hidden", "-DVL_TIME_CONTEXT")
+_FLAGS = (
+    "-std=gnu++17",
+    f"-O{os.environ.get(LEVEL_VARIABLE, 1)}",
+    "-w",
+    "-fPIC",
+    "-fvisibility=hidden",
+    "-DVL_TIME_CONTEXT",
+)
 
 
 @dataclass(frozen=True)
