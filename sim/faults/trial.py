@@ -12,8 +12,9 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from dmf.link.errors import DmfError
+from dmf_hls.catalogue import KERNELS
 from firmware import sources
-from firmware.hierarchy import parents, rtl_files
+from firmware.hierarchy import parents, rtl_files, subtree
 from sim.cache import ROOT, store
 from sim.design import design
 from sim.faults import benches
@@ -97,8 +98,8 @@ class Tree:
         """A module with parameters is proved inside each that sets them."""
         if "parameter " in rtl_files()[module].read_text():
             return all(map(self._is_unchanged, parents(module)))
-        files = files_of(module, design().link)
-        return is_equivalent(module, files, self._copies(files))
+        kernels = sorted(subtree(module) & KERNELS.keys())
+        return is_equivalent(module, self._all_rtl, self._copies(self._all_rtl), kernels)
 
     def _copies(self, files: Sequence[Path]) -> list[Path]:
         return [
