@@ -21,6 +21,8 @@ MANUAL = ROOT / "docs" / "hardware.md"
 ADDRESS_BITS = 16  # all that ADI's driver can reach
 # dmf_axi_lite holds each address until its answer. So the block need not, which saves two levels of logic.
 _HELD_ADDRESS = ("decoded_req ? decoded_addr : pending_rd_addr", "decoded_addr")
+# A simulation that powers up at random may see a clock edge at time zero, before any reset can be applied.
+_AFTER_POWER_UP = (": assert(", ": assert($time == 0 || ")
 # PeakRDL drives one struct's members from several processes, and declares more than a map may need.
 _PEAKRDL_HABITS = ("MULTIDRIVEN", "UNUSEDSIGNAL", "UNUSEDPARAM", "GENUNNAMED")
 _TABLE = re.compile(r"^\| Address \| Bits \|.*?\n(?!\|)", re.MULTILINE | re.DOTALL)
@@ -38,7 +40,7 @@ def write_rtl(folder: Path) -> list[Path]:
     files = [folder / "dmf_registers_pkg.sv", folder / "dmf_registers.sv"]
     for file in files:
         waivers = "".join(f"/* verilator lint_off {rule} */\n" for rule in _PEAKRDL_HABITS)
-        text = file.read_text().replace(*_HELD_ADDRESS)
+        text = file.read_text().replace(*_HELD_ADDRESS).replace(*_AFTER_POWER_UP)
         write_text(file, f"/* verilator lint_save */\n{waivers}{text}\n/* verilator lint_restore */\n")
     return files
 
