@@ -46,9 +46,11 @@ def _pack_multipliers(module: dict[str, Any]) -> None:
         if any(None in names.values() for names in sources):
             continue
         flip_flops = [{port: cells[name] for port, name in names.items()} for names in sources]
-        if all(len({_controls(each) for each in factor.values()}) == 1 for factor in flip_flops):
+        controls = [{_controls(each) for each in factor.values()} for factor in flip_flops]
+        controls = [each or set.union(*controls) for each in controls]  # a constant takes the other's
+        if all(len(each) == 1 for each in controls):
             for number, factor in enumerate(flip_flops):
-                _take_over(cell, number, factor)
+                _take_over(cell, number, factor, *min(controls[number]))
             copied.update(name for names in sources for name in names.values())
     loads = _loads(module)
     for name in copied:
@@ -56,8 +58,7 @@ def _pack_multipliers(module: dict[str, Any]) -> None:
             del cells[name]
 
 
-def _take_over(cell: Cell, number: int, flip_flops: dict[str, Cell]) -> None:
-    clock, enable = _controls(next(iter(flip_flops.values())))
+def _take_over(cell: Cell, number: int, flip_flops: dict[str, Cell], clock: Bit, enable: Bit | str) -> None:
     for pin, bit in {"CLK": clock, "CE": enable, "RST": "0"}.items():
         cell["parameters"][f"REG_INPUT{_FACTORS[number]}_{pin}"] = f"{pin}{number}"
         _connect(cell, f"{pin}{number}", bit)

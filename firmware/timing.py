@@ -36,10 +36,6 @@ _BUS_CLOCKS = ("s_axi_aclk", "bus_clk")
 _DEVICE = ("--85k", "--package", "CABGA756", "--speed", "8")
 _LEAST_KEPT = 0.98  # of the stored bits; Yosys merges a few registers with the fixture's
 _PATHS_SHOWN = 6
-# How the placer weighs late paths against wire length. The whole receiver's wide buses need more than
-# nextpnr's own 10. With as much, the solver's multipliers are packed too closely to be routed.
-_TIMING_WEIGHTS = {sources.TOP: 30}
-_USUAL_TIMING_WEIGHT = 10
 _COARSE = "synth_ecp5 -top {0} -run :map_ram; opt -full; json -o {1}.json {0}"  # registers are still words
 # synth_ecp5's own LUT mapping lets each path grow as slow as the slowest, to save area. It knows nothing of
 # fan-out, so those paths end up the worst. `if -t` keeps each one as shallow as it can be.
@@ -105,7 +101,6 @@ def place_and_route(top: str, folder: Path, seed: int = 1) -> tuple[list[Clock],
     """Each clock's rate, and a line on how full the part is."""
     options = ["--json", "netlist.json", "--report", "report.json", "--detailed-timing-report"]
     options += ["--freq", str(DATAPATH_MHZ), "--seed", str(seed), "--timing-allow-fail"]
-    options += ["--placer-heap-timingweight", str(_TIMING_WEIGHTS.get(top, _USUAL_TIMING_WEIGHT))]
     options += ["--lpf-allow-unconstrained", "--quiet", "--log", "nextpnr.log"]
     run = subprocess.run(
         [_nextpnr() or NEXTPNR, *_DEVICE, *options], cwd=folder, capture_output=True, text=True

@@ -97,8 +97,8 @@ def test_detector(link, size, rng):
 
 
 def test_gain(size, rng):
-    """A gain takes effect two clocks before its word leaves."""
-    module, clocks, scale_latency = Module("dmf_gain"), size.delay_words + 3000, 2
+    """A gain takes effect three clocks before its word leaves."""
+    module, clocks, scale_latency = Module("dmf_gain"), size.delay_words + 3000, 3
     for _ in range(2):
         words = full_range(rng, d.CENTRED_W, (clocks, LANES))
         gains = spells(rng, full_range(rng, d.GAIN_W, 999, signed=False), clocks, 3)

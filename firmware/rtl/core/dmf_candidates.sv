@@ -24,7 +24,7 @@ module dmf_candidates
     input tap_index_t candidate_index,
     output pair_t candidate  // CANDIDATE_LATENCY clocks after its index
 );
-  row_t rows[4], shown_row, chosen_row;
+  row_t rows[4], matched_row, shown_row, chosen_row;
   row_index_t read_address, host_address;
   logic [CANDIDATE_LATENCY-1:1][1:0] lanes;
   logic [1:0] host_lane;
@@ -74,7 +74,8 @@ module dmf_candidates
 
   always_ff @(posedge clk) begin
     read_address <= row_index_t'(candidate_index >> 2);
-    rows[SOURCE_MATCHED] <= MATCHED_ROWS[read_address];
+    matched_row <= MATCHED_ROWS[row_index_t'(candidate_index>>2)];
+    rows[SOURCE_MATCHED] <= matched_row;
     lanes <= {lanes[CANDIDATE_LATENCY-2:1], candidate_index[1:0]};
     chosen_row <= rows[source];
     conjugates <= flipped && (source == SOURCE_PREDICTED || source == SOURCE_MATCHED);

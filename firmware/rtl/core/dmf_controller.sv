@@ -167,6 +167,7 @@ module dmf_controller
       moves_frame <= moves && !accepts;
       if (moves) moved <= 1'b1;
       adopt <= takes && !accepts;
+      if (takes && !accepts) gain <= stored_gain;
       anchor <= !anchored;
       fraction <= drift;
       locks <= solves && solution_locks;
@@ -201,7 +202,6 @@ module dmf_controller
     end
 
     if (planned && adopt) begin
-      gain <= stored_gain;
       tap_source <= source;
       timing_in_use <= timing;
       anchored <= 1'b1;

@@ -95,7 +95,7 @@ package dmf_core_types_pkg;
     return value[31] ? -(1 << (width - 1)) : (1 << (width - 1)) - 1;
   endfunction
 
-  // A product with a small constant, made of adders so that it takes no multiplier.
+  // A product with a small factor, made of adders so that it takes no multiplier.
   function automatic int times(int value, logic signed [5:0] factor);
     int total = factor[5] ? -(value <<< 5) : 0;
     for (int n = 0; n < 5; n++) total += factor[n] ? value <<< n : 0;

@@ -12,10 +12,11 @@ module dmf_gain
   localparam int SCALE_LATENCY = 2;
   localparam int HALF = 1 << (GAIN_FRACTION - 1);
   if (GAIN_SWITCH != 4) begin : g_check
-    $error("the controller's two registers and these two set when a gain takes effect");
+    $error("the controller's register and these three set when a gain takes effect");
   end
 
   word_t delayed;
+  gain_t held_gain;  // beside the multipliers
   int products[LANES];
 
   dmf_long_delay #(
@@ -28,9 +29,11 @@ module dmf_gain
       .out(delayed)
   );
 
+  always_ff @(posedge clk) held_gain <= gain;
+
   always_ff @(posedge clk)
     for (int lane = 0; lane < LANES; lane++) begin
-      products[lane] <= delayed[lane] * $signed({1'b0, gain});
+      products[lane] <= delayed[lane] * $signed({1'b0, held_gain});
       scaled[lane] <= sample_t'(saturate((products[lane] + HALF) >>> GAIN_FRACTION, CENTRED_W));
     end
 endmodule

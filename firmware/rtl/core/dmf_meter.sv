@@ -29,14 +29,13 @@ module dmf_meter
   logic [4:1] valids, lasts;
   logic [3:1] firsts;
   index_t measured_index;
-  error_t error_i, error_q;
+  error_t error_i, error_q, factor_i, factor_q;
   soft_t measured;
   negative_t negative, wrong;
   negative_t [PREAMBLE_SYMBOLS/GROUP_SYMBOLS-1:0] expected;
   logic [$clog2(PREAMBLE_SYMBOLS/GROUP_SYMBOLS)-1:0] group;
   strength_t strength[3:1];
   logic [2*ERROR_W-2:0] square_i, square_q;
-  logic [2*ERROR_W-1:0] power;
   turn_t decided_turn, blind_turn, turn;
   logic [2:1] trusts_decisions;
   logic is_corner, in_preamble, after_preamble, matched;
@@ -59,6 +58,10 @@ module dmf_meter
     lasts <= {lasts[3:1], index == index_t'(UPDATE_SYMBOLS - 1)};
     trusts_decisions <= {trusts_decisions[1], state == LOCKED || qam == 0};
     summed <= valids[4] && lasts[4];
+    factor_i <= error_i;
+    factor_q <= error_q;
+    square_i <= factor_i * factor_i;
+    square_q <= factor_q * factor_q;
     if (valid) begin
       measured <= symbol;
       measured_index <= index;
@@ -75,8 +78,6 @@ module dmf_meter
     end
     if (valids[1]) begin
       error_signs[measured_index] <= {error_q < 0, error_i < 0};
-      square_i <= error_i * error_i;
-      square_q <= error_q * error_q;
       strength[2] <= strength[1];
       decided_turn <= turn_t'(across(int'(error_i), int'(error_q), negative));
       blind_turn <= turn_t'(across(int'(measured.i), int'(measured.q), negative));
@@ -94,13 +95,12 @@ module dmf_meter
         matched <= mismatches <= $bits(mismatches)'(MOST_MISMATCHES);
         mismatches <= '0;
       end
-      power <= {1'b0, square_i} + {1'b0, square_q};
       turn <= trusts_decisions[2] ? decided_turn : is_corner ? blind_turn <<< 1 : '0;
       strength[3] <= strength[2];
       slope[3] <= slope[2];
     end
     if (valids[3]) begin
-      running.power <= carried.power + $bits(running.power)'(power);
+      running.power <= carried.power + block_power_t'(square_i) + block_power_t'(square_q);
       running.phase <= carried.phase + $bits(running.phase)'(turn);
       running.strength <= carried.strength + $bits(running.strength)'(strength[3]);
       for (int lag = 0; lag < FEEDBACK_TAPS; lag++) begin

@@ -20,7 +20,8 @@ module dmf_preamble_store
   localparam int COPY_LATENCY = 2;  // from `tail` to `held`
   localparam int SHIFT = GAIN_FRACTION + CENTRED_W - SCORE_W;
 
-  logic [$bits(word_t)-1:0] ring[2**RING_W], memory[STORED_WORDS];
+  // No word that matters is read as it is written, so synthesis needs no logic for that case.
+  (* no_rw_check *) logic [$bits(word_t)-1:0] ring[2**RING_W], memory[STORED_WORDS];
   logic [RING_W-1:0] head, peak_head, seen_head, tail;
   logic [STORE_ADDRESS_W-1:0] copied;
   logic [COPY_LATENCY:1] kept;

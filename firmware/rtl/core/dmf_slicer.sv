@@ -80,6 +80,14 @@ module dmf_slicer
     end
   end
 
+  // The way to a multiplier is too long for the loop, so the first lag's products are made of adders.
+  function automatic product_t product(
+      logic in_loop, logic signed [FEEDBACK_W-1:0] tap, logic signed [3:0] level
+  );
+    if (in_loop) return product_t'(times(int'(tap), 6'(level[2:0])) - (level[3] ? int'(tap) <<< 3 : 0));
+    return tap * level;
+  endfunction
+
   // Only the first lag is in the loop. The others work a clock later, each on its own copy of the decision.
   for (genvar lag = 0; lag < FEEDBACK_TAPS; lag++) begin : g_lag
     localparam int LATE = lag == 0 ? 0 : 1;
@@ -96,10 +104,10 @@ module dmf_slicer
 
     always_ff @(posedge clk) begin
       if (valids[LATE]) begin
-        ii <= feedback[lag].i * level.i;
-        iq <= feedback[lag].i * level.q;
-        qi <= feedback[lag].q * level.i;
-        qq <= feedback[lag].q * level.q;
+        ii <= product(lag == 0, feedback[lag].i, level.i);
+        iq <= product(lag == 0, feedback[lag].i, level.q);
+        qi <= product(lag == 0, feedback[lag].q, level.i);
+        qq <= product(lag == 0, feedback[lag].q, level.q);
       end
       if (valids[LATE+1]) begin
         sum.i <= shifted[lag].i + TAIL_W'(ii) - TAIL_W'(qq);
