@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from dmf_hls.catalogue import FEATURES, FIR, KERNELS, PAPER_NETWORK, PREDICTOR
+from dmf_hls.catalogue import FEATURES, FIR, KERNELS, PAPER_NETWORK, PREDICTOR, Kernel
 from firmware.hierarchy import rtl_files, subtree
 from sim.cache import ROOT
 from sim.faults.mutations import Fault
@@ -67,7 +67,10 @@ def whole_benches(modules: list[str]) -> list[str]:
     return [*["sim/fabric"] * in_fabric, "sim/core/test_core.py", "sim/core/test_cancelling.py"]
 
 
-def kernel_benches(file: Path) -> list[str]:
+def kernels_with(file: Path) -> list[Kernel]:
     """A header that no kernel lists is in them all."""
-    holders = [kernel for kernel in KERNELS.values() if file.name in kernel.sources] or KERNELS.values()
-    return [_KERNEL_BENCHES[kernel] for kernel in holders]
+    return [kernel for kernel in KERNELS.values() if file.name in kernel.sources] or list(KERNELS.values())
+
+
+def kernel_benches(file: Path) -> list[str]:
+    return [_KERNEL_BENCHES[kernel] for kernel in kernels_with(file)]

@@ -85,10 +85,16 @@ class Tree:
         )
 
     def _judge_kernel(self, fault: Fault, is_quick: bool) -> tuple[Outcome, str]:
-        found = self._first_failure(benches.kernel_benches(fault.file))
-        return (
-            found or self._first_failure([] if is_quick else [benches.KERNEL_COUNTS]) or (Outcome.MISSED, "")
-        )
+        if found := self._first_failure(benches.kernel_benches(fault.file)):
+            return found
+        if all(self._compiles_the_same(kernel.name) for kernel in benches.kernels_with(fault.file)):
+            return Outcome.EQUIVALENT, ""
+        return self._first_failure([] if is_quick else [benches.KERNEL_COUNTS]) or (Outcome.MISSED, "")
+
+    def _compiles_the_same(self, kernel: str) -> bool:
+        ask = [sys.executable, "-c", f"from sim.design import design; print(design().library({kernel!r}))"]
+        library = subprocess.check_output(ask, cwd=self._folder, env=_environment(self._folder), text=True)
+        return Path(library.strip()).read_bytes() == design().library(kernel).read_bytes()
 
     def _builds(self, top: str, files: Sequence[Path]) -> bool:
         lint = ["verilator", "--lint-only", "--top-module", top, *self._copies(files)]
@@ -122,19 +128,23 @@ class Tree:
         return first_failure(self._folder, tests, seconds) if tests else None
 
 
-def first_failure(
-    tree: Path, tests: Sequence[str], seconds: float, level: int = 0
-) -> tuple[Outcome, str] | None:
-    """A test that fails, crashes or hangs has caught the fault, unless a compiler refused it."""
-    report = tree / "report.xml"
-    report.unlink(missing_ok=True)
-    environment = {name: value for name, value in os.environ.items() if name not in ("DMF_BUILD", "RTL")} | {
+def _environment(tree: Path, level: int = 0) -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if name not in ("DMF_BUILD", "RTL")} | {
         "PYTHONPATH": os.pathsep.join(str(tree / folder) for folder in (".", *_PACKAGE_ROOTS)),
         "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
         "COCOTB_MAX_FAILURES": "1",
         LEVEL_VARIABLE: str(level),
         "DMF_SIM_CACHE": str(store()),
     }
+
+
+def first_failure(
+    tree: Path, tests: Sequence[str], seconds: float, level: int = 0
+) -> tuple[Outcome, str] | None:
+    """A test that fails, crashes or hangs has caught the fault, unless a compiler refused it."""
+    report = tree / "report.xml"
+    report.unlink(missing_ok=True)
+    environment = _environment(tree, level)
     pytest = [
         sys.executable,
         "-m",
