@@ -372,7 +372,11 @@ module dmf_core
   always_ff @(posedge clk) guards <= mode != MODE_ADAPTIVE;
   assign job.candidate_index = guards ? guarding.candidate_index : solving.candidate_index;
   assign job.sample_index = guards ? guarding.sample_index : solving.sample_index;
-  assign job.row = solves ? solving.row : guarding.row;
+  for (genvar n = 0; n < LANES; n++) begin : g_offered
+    logic is_solved;  // a copy of `solves` for each lane, since a row goes to every part of the tap engine
+    (* keep *) always_ff @(posedge clk) is_solved <= mode == MODE_ADAPTIVE;
+    assign job.row[n] = is_solved ? solving.row[n] : guarding.row[n];
+  end
   assign job.feedback = solves ? solving.feedback : guarding.feedback;
   assign timing = solves ? '0 : guard_timing;  // the solver's taps take up the timing themselves
   assign offered_row = job.row;

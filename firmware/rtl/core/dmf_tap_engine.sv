@@ -103,10 +103,12 @@ module dmf_tap_engine
   for (genvar part = 0; part < SPAN_SYMBOLS; part++) begin : g_part
     logic [$bits(wide_row_t)-1:0] memory[SYMBOL_WORDS];
     wide_row_t held, next;
+    logic [$bits(now.word)-1:0] read_word;  // a copy for each part, since all would be too many loads
     logic replaces, writes;
 
+    (* keep *) always_ff @(posedge clk) read_word <= now.word;
     always_ff @(posedge clk) begin
-      held <= memory[after[1].word];
+      held <= memory[read_word];
       replaces <= after[1].reading && adopt && after[1].period == part;
       writes <= after[2].refining || replaces;
       for (int lane = 0; lane < LANES; lane++)
