@@ -109,7 +109,7 @@ def test_a_foreign_bitstream_is_refused(link, with_core, monkeypatch):
         CoreClient(board)
 
 
-@pytest.mark.parametrize(("version", "advice"), [(1, "older.*make bitstream"), (3, "newer.*Upgrade dmf")])
+@pytest.mark.parametrize(("version", "advice"), [(1, "older.*make bitstream"), (4, "newer.*Upgrade dmf")])
 def test_another_register_map_is_named(link, with_core, model, monkeypatch, version, advice):
     monkeypatch.setitem(with_core.device(daq3.CORE_DEVICE)._values, "map_version", [version])
     with pytest.raises(BoardError, match=advice):
