@@ -169,7 +169,7 @@ def transmit(
     if data is not None:
         plan = plan_data(link, len(data), rate_hz, max_length, multiple)
         print(describe_frames(link, plan, len(data)))
-        print(f"Capture {_in_units(plan.capture_samples / loop.rate_hz, 's', 3)}, or at least one loop.")
+        print(f"Capture {_in_units(plan.capture_samples / loop.rate_hz, 's', 3)} or more.")
     known = [] if loop.whole_frames or data_file else symbol_files
     _say_how_to_decode(Path("CAPTURE"), link_file, qam, None, known, data_file)
 
